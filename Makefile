@@ -1,0 +1,97 @@
+# `make` builds the programs into build/. The other goals live in mk/:
+#   test, test-full, lint, format    mk/test.mk, mk/lint.mk
+#   image, deploy                    mk/image.mk
+#   demo, demo-cluster               mk/demo.mk
+#   bench                            mk/bench.mk
+
+VERSION := $(shell cat VERSION)
+BUILD ?= build
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings \
+	-Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith -Wimplicit-fallthrough
+# SANITIZE=address,undefined builds with those sanitizers.
+SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+ALL_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DPODPROF_VERSION='"$(VERSION)"' \
+	-Ilib -I$(BUILD)/gen $(CPPFLAGS)
+ALL_CFLAGS := $(WARNINGS) -fPIE -fstack-protector-strong -fstack-clash-protection \
+	-ffunction-sections -fdata-sections $(SANITIZE_FLAGS) $(CFLAGS)
+ALL_LDFLAGS := -Wl,--as-needed,--gc-sections,-z,relro,-z,now $(SANITIZE_FLAGS) $(LDFLAGS)
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
+
+# Files that C includes as an array of bytes, and protobuf-c's output.
+EMBEDDED := $(wildcard $(foreach type,js css svg html json,lib/*/*.$(type) hook/*.$(type)))
+PROTOS := $(wildcard lib/*/*.proto)
+PROTO_SOURCES := $(PROTOS:lib/%.proto=$(BUILD)/gen/%.pb-c.c)
+GENERATED := $(EMBEDDED:%=$(BUILD)/gen/%.inc) $(PROTO_SOURCES)
+
+LIBRARY := $(BUILD)/libpodprof.a
+LIBRARY_OBJECTS := $(call objects,lib/* lib/*/*) $(PROTO_SOURCES:.c=.o)
+
+# Each program names only the libraries that it may use, so a stray dependency fails to link.
+JOB_LIBS := -lyajl -lseccomp -lcap -lelf -lprotobuf-c -lz -lm
+STORE_LIBS := -lcurl -lcrypto -lexpat
+ALL_LIBS := $(JOB_LIBS) $(STORE_LIBS) -lmicrohttpd
+
+PROGRAMS :=
+
+.PHONY: all clean
+all:
+
+# program NAME, FOLDER, LIBRARIES
+define program
+ifneq ($(wildcard $(2)/main.c),)
+PROGRAMS += $(BUILD)/$(1)
+$(BUILD)/$(1): $(call objects,$(2)) $(LIBRARY)
+	@echo "LINK $$@"
+	@$$(CC) $$(ALL_LDFLAGS) -o $$@ $$^ $(3)
+endif
+endef
+$(eval $(call program,podprof,cmd/podprof,$(JOB_LIBS) $(STORE_LIBS)))
+$(eval $(call program,podprof-agent,cmd/agent,$(ALL_LIBS)))
+$(eval $(call program,podprof-job,cmd/job,$(JOB_LIBS)))
+# The hook runs on the host, whatever its libc. Sanitizers cannot be linked statically.
+$(eval $(call program,podprof-hook,hook,$(if $(SANITIZE),,-static) -lyajl_s))
+
+all: $(PROGRAMS)
+
+$(LIBRARY): $(LIBRARY_OBJECTS)
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/obj/%.o: %.c VERSION | $(GENERATED) $(BUILD)/.ready
+	@echo "CC   $<"
+	@mkdir -p $(@D)
+	@$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/gen/%.inc: %
+	@mkdir -p $(@D)
+	@{ od -An -v -tx1 $< | sed 's/ \(..\)/0x\1,/g'; echo 0; } > $@
+
+$(BUILD)/gen/%.pb-c.c: lib/%.proto | $(BUILD)/.ready
+	@mkdir -p $(@D)
+	@protoc-c --proto_path=lib --c_out=$(BUILD)/gen $<
+
+$(BUILD)/gen/%.o: $(BUILD)/gen/%.c
+	@$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -c -o $@ $<
+
+# Plain `make` installs nothing: it names what is missing. The goals that promise to do their
+# own set-up depend on setup-GROUP instead, and build afterwards.
+$(BUILD)/.ready: scripts/packages/build.txt
+	@scripts/setup --check build
+	@mkdir -p $(@D) && touch $@
+
+setup-%:
+	@scripts/setup build $*
+
+JOBS := $(shell nproc)
+
+clean:
+	rm -rf $(BUILD)
+
+include $(wildcard mk/*.mk)
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

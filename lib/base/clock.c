@@ -1,0 +1,48 @@
+#include "base/clock.h"
+
+#include <stdio.h>
+
+static uint64_t read_clock(clockid_t clock)
+{
+	struct timespec now = { 0 };
+
+	clock_gettime(clock, &now);
+	return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+uint64_t clock_monotonic_ns(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t clock_wall_ns(void)
+{
+	return read_clock(CLOCK_REALTIME);
+}
+
+uint64_t clock_cpu_ns(void)
+{
+	return read_clock(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+struct timespec clock_timespec(uint64_t ns)
+{
+	return (struct timespec){ .tv_sec = (time_t)(ns / NS_PER_SECOND),
+				  .tv_nsec = (long)(ns % NS_PER_SECOND) };
+}
+
+double clock_seconds(uint64_t ns)
+{
+	return (double)ns / (double)NS_PER_SECOND;
+}
+
+char *timestamp_format(uint64_t wall_ns, char out[TIMESTAMP_SIZE])
+{
+	struct timespec time = clock_timespec(wall_ns);
+	struct tm parts;
+
+	gmtime_r(&time.tv_sec, &parts);
+	size_t len = strftime(out, TIMESTAMP_SIZE, "%Y-%m-%dT%H:%M:%S", &parts);
+	snprintf(out + len, TIMESTAMP_SIZE - len, ".%03uZ", (unsigned)(wall_ns / NS_PER_MS % 1000));
+	return out;
+}

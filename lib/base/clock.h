@@ -1,0 +1,26 @@
+/* Time, in nanoseconds throughout. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#define NS_PER_US UINT64_C(1000)
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_SECOND UINT64_C(1000000000)
+#define NS_PER_MINUTE (60 * NS_PER_SECOND)
+#define NS_PER_HOUR (60 * NS_PER_MINUTE)
+#define NS_PER_DAY (24 * NS_PER_HOUR)
+
+#define TIMESTAMP_SIZE sizeof("2026-12-25T10:15:00.000Z")
+
+uint64_t clock_monotonic_ns(void);
+/* Since 1970. It can jump, so never measure an interval with it. */
+uint64_t clock_wall_ns(void);
+/* The CPU time that this process has used. */
+uint64_t clock_cpu_ns(void);
+
+struct timespec clock_timespec(uint64_t ns);
+double clock_seconds(uint64_t ns);
+
+/* RFC 3339 in UTC, to the millisecond. Returns `out`. */
+char *timestamp_format(uint64_t wall_ns, char out[TIMESTAMP_SIZE]);

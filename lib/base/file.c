@@ -1,0 +1,160 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+/* Leaves room in NAME_MAX for what a draft's name adds. */
+#define DRAFT_STEM_MAX 200
+
+int file_read_fd(int fd, size_t limit, struct buffer *out, struct error *err)
+{
+	char piece[16 * KIB];
+
+	for (size_t total = 0; total <= limit && !out->failed;) {
+		ssize_t len = read(fd, piece, sizeof(piece));
+
+		if (len < 0 && errno == EINTR)
+			continue;
+		if (len < 0)
+			return error_set(err, -errno, "%s", strerror(errno));
+		buffer_append(out, piece, (size_t)len);
+		if (len == 0)
+			return buffer_check(out, err);
+		total += (size_t)len;
+	}
+	if (out->failed)
+		return error_no_memory(err);
+	return error_set(err, -EFBIG, "larger than the limit of %zu bytes", limit);
+}
+
+int file_read(int dir_fd, const char *path, size_t limit, struct buffer *out, struct error *err)
+{
+	auto_close int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	if (fd < 0)
+		return error_sys(err, -errno, "open %s", path);
+
+	int r = file_read_fd(fd, limit, out, err);
+	return r < 0 ? error_wrap(err, r, "read %s", path) : 0;
+}
+
+int file_write_fd(int fd, const void *data, size_t len)
+{
+	for (size_t done = 0; done < len;) {
+		ssize_t written = write(fd, (const char *)data + done, len - done);
+
+		if (written >= 0)
+			done += (size_t)written;
+		else if (errno != EINTR)
+			return -errno;
+	}
+	return 0;
+}
+
+int file_make_dirs(const char *path, mode_t mode, struct error *err)
+{
+	char prefix[PATH_MAX];
+	size_t len = strlen(path);
+
+	if (!text_copy(prefix, sizeof(prefix), path))
+		return error_sys(err, -ENAMETOOLONG, "create folder %.80s", path);
+	for (size_t i = 1; i <= len; i++) {
+		if (path[i] != '/' && path[i] != '\0')
+			continue;
+		prefix[i] = '\0';
+		if (mkdir(prefix, mode) < 0 && errno != EEXIST)
+			return error_sys(err, -errno, "create folder %s", prefix);
+		prefix[i] = path[i];
+	}
+	return 0;
+}
+
+int file_draft_open(struct file_draft *draft, const char *path, mode_t mode, struct error *err)
+{
+	const char *slash = strrchr(path, '/');
+	const char *name = slash ? slash + 1 : path;
+
+	draft->stream = NULL;
+	int len = snprintf(draft->draft_path, PATH_MAX, "%.*s.%.*s.XXXXXX" FILE_DRAFT_SUFFIX,
+			   (int)(name - path), path, DRAFT_STEM_MAX, name);
+	if (len >= PATH_MAX || strlen(name) > NAME_MAX || !text_copy(draft->path, PATH_MAX, path))
+		return error_sys(err, -ENAMETOOLONG, "write %.80s", path);
+
+	auto_close int fd = mkostemps(draft->draft_path, strlen(FILE_DRAFT_SUFFIX), O_CLOEXEC);
+	if (fd < 0)
+		return error_sys(err, -errno, "write %s", path);
+	/* A file system that has no modes leaves the file private, which is the safe side. */
+	(void)fchmod(fd, mode);
+
+	draft->stream = fdopen(fd, "w");
+	if (!draft->stream) {
+		unlink(draft->draft_path);
+		return error_no_memory(err);
+	}
+	fd_take(&fd);
+	return 0;
+}
+
+static int close_stream(FILE *stream, enum file_durability durability)
+{
+	int r = 0;
+
+	/* After an earlier failed write errno may be stale, but it is the best evidence left. */
+	if (fflush(stream) != 0 || ferror(stream) ||
+	    (durability == FILE_DURABLE && fsync(fileno(stream)) < 0))
+		r = errno ? -errno : -EIO;
+	if (fclose(stream) != 0 && r == 0)
+		r = -errno;
+	return r;
+}
+
+/* Best effort: the file already has its name, and some file systems cannot sync a folder. */
+static void sync_folder_of(const char *path)
+{
+	char copy[PATH_MAX];
+
+	text_copy(copy, sizeof(copy), path);
+	auto_close int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd >= 0)
+		fsync(fd);
+}
+
+int file_draft_commit(struct file_draft *draft, enum file_durability durability, struct error *err)
+{
+	int r = close_stream(pointer_take(&draft->stream), durability);
+
+	if (r == 0 && rename(draft->draft_path, draft->path) < 0)
+		r = -errno;
+	if (r < 0) {
+		unlink(draft->draft_path);
+		return error_sys(err, r, "write %s", draft->path);
+	}
+	if (durability == FILE_DURABLE)
+		sync_folder_of(draft->path);
+	return 0;
+}
+
+void file_draft_discard(struct file_draft *draft)
+{
+	if (!draft->stream)
+		return;
+	fclose(pointer_take(&draft->stream));
+	unlink(draft->draft_path);
+}
+
+int file_replace(const char *path, const void *data, size_t len, mode_t mode,
+		 enum file_durability durability, struct error *err)
+{
+	struct file_draft draft;
+
+	int r = file_draft_open(&draft, path, mode, err);
+	if (r < 0)
+		return r;
+	if (len > 0)
+		fwrite(data, 1, len, draft.stream);
+	return file_draft_commit(&draft, durability, err);
+}

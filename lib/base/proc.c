@@ -1,0 +1,163 @@
+#include "base/proc.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+/* Numbered as in proc(5). */
+enum {
+	FIELD_PARENT = 4,
+	FIELD_MINOR_FAULTS = 10,
+	FIELD_MAJOR_FAULTS = 12,
+	FIELD_USER_TIME = 14,
+	FIELD_SYSTEM_TIME = 15,
+	FIELD_THREADS = 20,
+	FIELD_START_TIME = 22,
+};
+
+static uint64_t ticks_to_ns(uint64_t ticks)
+{
+	return ticks * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+int proc_open(pid_t pid, struct error *err)
+{
+	char path[sizeof("/proc/-2147483648")];
+
+	snprintf(path, sizeof(path), "/proc/%d", pid);
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0 && errno == ENOENT)
+		return error_set(err, -ESRCH, "no process has PID %d", pid);
+	return fd < 0 ? error_sys(err, -errno, "open %s", path) : fd;
+}
+
+int proc_parse_stat(const char *text, struct proc_stat *ret)
+{
+	/* The name may hold anything, brackets too, but nothing after it holds one. */
+	const char *name = strchr(text, '(');
+	const char *name_end = strrchr(text, ')');
+	uint64_t fields[FIELD_START_TIME + 1];
+
+	if (!name || !name_end || name_end < name || strlen(name_end) < strlen(") S "))
+		return -EINVAL;
+
+	const char *at = name_end + strlen(") S");
+	for (size_t i = FIELD_PARENT; i < ARRAY_LEN(fields); i++) {
+		char *end;
+
+		fields[i] = strtoull(at, &end, 10);
+		if (end == at)
+			return -EINVAL;
+		at = end;
+	}
+	*ret = (struct proc_stat){
+		.state = name_end[2],
+		.parent = (pid_t)fields[FIELD_PARENT],
+		.minor_faults = fields[FIELD_MINOR_FAULTS],
+		.major_faults = fields[FIELD_MAJOR_FAULTS],
+		.user_ns = ticks_to_ns(fields[FIELD_USER_TIME]),
+		.system_ns = ticks_to_ns(fields[FIELD_SYSTEM_TIME]),
+		.threads = fields[FIELD_THREADS],
+		.start_ticks = fields[FIELD_START_TIME],
+	};
+	text_clean(ret->name, sizeof(ret->name), name + 1, (size_t)(name_end - name - 1));
+	return 0;
+}
+
+int proc_read_stat(int proc_fd, struct proc_stat *ret, struct error *err)
+{
+	auto_buffer struct buffer text = { 0 };
+
+	int r = file_read(proc_fd, "stat", 4 * KIB, &text, err);
+	if (r == -ENOENT || r == -ESRCH)
+		return error_set(err, -ESRCH, "the process has ended");
+	if (r < 0)
+		return r;
+	r = proc_parse_stat(buffer_text(&text), ret);
+	return r < 0 ? error_set(err, r, "its stat file has an unknown form") : 0;
+}
+
+bool proc_has_exited(const struct proc_stat *stat)
+{
+	return (stat->state == 'Z' || stat->state == 'X') && stat->threads <= 1;
+}
+
+uint64_t proc_age_ns(const struct proc_stat *stat)
+{
+	struct timespec now = { 0 };
+
+	clock_gettime(CLOCK_BOOTTIME, &now);
+	uint64_t now_ns = (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+	return now_ns - MIN(now_ns, ticks_to_ns(stat->start_ticks));
+}
+
+void proc_read_command(int proc_fd, char *out, size_t size)
+{
+	char words[KIB];
+	auto_close int fd = openat(proc_fd, "cmdline", O_RDONLY | O_CLOEXEC);
+	ssize_t len = fd < 0 ? 0 : read(fd, words, sizeof(words));
+
+	/* A process that rewrites its title pads it. */
+	while (len > 0 && (words[len - 1] == '\0' || words[len - 1] == ' '))
+		len--;
+	for (ssize_t i = 0; i < len; i++)
+		if (words[i] == '\0')
+			words[i] = ' ';
+	text_clean(out, size, words, (size_t)MAX(len, 0));
+}
+
+const char *proc_status_field(const char *status, const char *key)
+{
+	/* The kernel escapes newlines in a name, so no process can forge a line. */
+	for (const char *at = status; (at = strstr(at, key)); at++)
+		if ((at == status || at[-1] == '\n') && at[strlen(key)] == ':')
+			return at + strlen(key) + 1;
+	return NULL;
+}
+
+int proc_list(int dir_fd, const char *path, struct pid_list *list, struct error *err)
+{
+	auto_close int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	auto_dir DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+
+	if (!dir)
+		return error_sys(err, -errno, "list %s", path);
+	fd_take(&fd);
+
+	list->count = 0;
+	for (const struct dirent *entry; (entry = readdir(dir));) {
+		uint64_t pid;
+
+		if (text_to_u64(entry->d_name, &pid) == 0 && pid_list_add(list, (pid_t)pid) < 0)
+			return error_no_memory(err);
+	}
+	return 0;
+}
+
+int pid_list_add(struct pid_list *list, pid_t pid)
+{
+	int r = array_reserve(&list->pids, &list->capacity, list->count + 1);
+
+	if (r == 0)
+		list->pids[list->count++] = pid;
+	return r;
+}
+
+bool pid_list_has(const struct pid_list *list, pid_t pid)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (list->pids[i] == pid)
+			return true;
+	return false;
+}
+
+void pid_list_deinit(struct pid_list *list)
+{
+	free(list->pids);
+	*list = (struct pid_list){ 0 };
+}

@@ -1,0 +1,56 @@
+/* The kernel's own account of a process. A PID can be reused, so hold the process's /proc folder
+ * open and read through that: it never comes to mean another process. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+#define PROC_NAME_SIZE 64
+
+struct proc_stat {
+	char name[PROC_NAME_SIZE]; /* chosen by the process; cleaned */
+	char state;
+	pid_t parent;
+	uint64_t minor_faults;
+	uint64_t major_faults;
+	uint64_t user_ns;
+	uint64_t system_ns;
+	uint64_t threads;
+	uint64_t start_ticks; /* since boot; with the PID, it identifies the process */
+};
+
+struct pid_list {
+	pid_t *pids;
+	size_t count;
+	size_t capacity;
+};
+
+/* Returns a descriptor of /proc/PID, or -ESRCH or another negative errno. */
+must_check int proc_open(pid_t pid, struct error *err);
+
+/* Returns 0, -ESRCH once the process is gone, or another negative errno. */
+must_check int proc_read_stat(int proc_fd, struct proc_stat *ret, struct error *err);
+must_check int proc_parse_stat(const char *text, struct proc_stat *ret);
+
+/* True for a zombie, unless only its main thread has ended. */
+bool proc_has_exited(const struct proc_stat *stat);
+
+uint64_t proc_age_ns(const struct proc_stat *stat);
+
+/* The command line with spaces between its words, cleaned and cut to fit; "" if there is none. */
+void proc_read_command(int proc_fd, char *out, size_t size);
+
+/* Finds a line of a `status` file, and returns what follows "KEY:", or NULL. */
+const char *proc_status_field(const char *status, const char *key);
+
+/* Replaces the content of `list` with the numbers in a folder such as /proc or PID/task. */
+must_check int proc_list(int dir_fd, const char *path, struct pid_list *list, struct error *err);
+
+must_check int pid_list_add(struct pid_list *list, pid_t pid);
+bool pid_list_has(const struct pid_list *list, pid_t pid);
+void pid_list_deinit(struct pid_list *list);
+#define auto_pid_list __attribute__((cleanup(pid_list_deinit)))

@@ -1,0 +1,95 @@
+#include "base/table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/hash.h"
+
+#define MIN_SLOTS 16
+#define MAX_ROWS (UINT32_MAX / 4)
+
+void table_init(struct table *table, size_t key_size, size_t row_size)
+{
+	*table =
+		(struct table){ .key_size = key_size, .row_size = row_size, .seed = random_seed() };
+}
+
+void table_deinit(struct table *table)
+{
+	free(table->rows);
+	free(table->slots);
+	*table = (struct table){ 0 };
+}
+
+/* Returns the slot that holds `key`, or the empty one where it belongs. */
+static uint32_t *find_slot(const struct table *table, const void *key)
+{
+	size_t mask = table->slot_count - 1;
+
+	for (size_t i = hash_bytes(key, table->key_size, table->seed);; i++) {
+		uint32_t *slot = &table->slots[i & mask];
+
+		if (*slot == 0 || memcmp(table_row(table, *slot - 1), key, table->key_size) == 0)
+			return slot;
+	}
+}
+
+static bool grow_slots(struct table *table)
+{
+	size_t slot_count = MAX(2 * table->slot_count, MIN_SLOTS);
+	uint32_t *slots = calloc(slot_count, sizeof(*slots));
+
+	if (!slots)
+		return false;
+	free(table->slots);
+	table->slots = slots;
+	table->slot_count = slot_count;
+	for (size_t i = 0; i < table->count; i++)
+		*find_slot(table, table_row(table, i)) = (uint32_t)i + 1;
+	return true;
+}
+
+void *table_find(const struct table *table, const void *key)
+{
+	if (table->count == 0)
+		return NULL;
+
+	uint32_t slot = *find_slot(table, key);
+	return slot ? table_row(table, slot - 1) : NULL;
+}
+
+void *table_add(struct table *table, const void *key)
+{
+	void *row = table_find(table, key);
+
+	if (row || table->count == MAX_ROWS)
+		return row;
+	if (2 * table->count >= table->slot_count && !grow_slots(table))
+		return NULL;
+	if (array_reserve_sized(&table->rows, &table->capacity, table->count + 1, table->row_size))
+		return NULL;
+
+	row = table_row(table, table->count);
+	memset(row, 0, table->row_size);
+	memcpy(row, key, table->key_size);
+	*find_slot(table, key) = (uint32_t)++table->count;
+	return row;
+}
+
+void table_clear(struct table *table)
+{
+	struct table empty = {
+		.key_size = table->key_size,
+		.row_size = table->row_size,
+		.seed = table->seed,
+	};
+
+	table_deinit(table);
+	*table = empty;
+}
+
+size_t table_memory(const struct table *table)
+{
+	return table->capacity * table->row_size + table->slot_count * sizeof(*table->slots);
+}

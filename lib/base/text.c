@@ -1,0 +1,157 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DISTANCE_MAX_LEN 64
+
+static bool is_scalar_value(uint32_t character)
+{
+	return character <= 0x10ffff && (character < 0xd800 || character > 0xdfff);
+}
+
+size_t utf8_decode(const char *text, size_t len, uint32_t *ret)
+{
+	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	const unsigned char *bytes = (const unsigned char *)text;
+
+	if (len == 0)
+		return 0;
+	if (bytes[0] < 0x80) {
+		*ret = bytes[0];
+		return 1;
+	}
+
+	size_t count = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+	if (bytes[0] < 0xc0 || bytes[0] >= 0xf8 || count > len)
+		return 0;
+
+	uint32_t character = bytes[0] & (0x7fU >> count);
+	for (size_t i = 1; i < count; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		character = character << 6 | (bytes[i] & 0x3fU);
+	}
+	if (character < smallest[count] || !is_scalar_value(character))
+		return 0;
+	*ret = character;
+	return count;
+}
+
+size_t utf8_encode(uint32_t character, char out[UTF8_MAX_BYTES])
+{
+	static const unsigned char lead[] = { 0, 0, 0xc0, 0xe0, 0xf0 };
+
+	if (!is_scalar_value(character))
+		character = UNICODE_REPLACEMENT;
+
+	size_t count = 1 + (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+	for (size_t i = count - 1; i > 0; i--) {
+		out[i] = (char)(0x80 | (character & 0x3f));
+		character >>= 6;
+	}
+	out[0] = (char)(lead[count] | character);
+	return count;
+}
+
+static uint32_t make_harmless(uint32_t c)
+{
+	bool ends_line = c == '\n' || c == '\r' || c == 0x2028 || c == 0x2029;
+	bool is_control = c < 0x20 || (c >= 0x7f && c < 0xa0);
+	bool reorders_text = (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+
+	if (ends_line || c == '\t')
+		return ' ';
+	if (is_control || reorders_text || c == 0xfffe || c == 0xffff)
+		return UNICODE_REPLACEMENT;
+	return c;
+}
+
+size_t text_clean(char *out, size_t size, const char *text, size_t len)
+{
+	size_t written = 0;
+
+	for (size_t at = 0; at < len;) {
+		uint32_t character = UNICODE_REPLACEMENT;
+		char encoded[UTF8_MAX_BYTES];
+		size_t consumed = utf8_decode(text + at, len - at, &character);
+		size_t count = utf8_encode(make_harmless(character), encoded);
+
+		if (written + count >= size)
+			break;
+		memcpy(out + written, encoded, count);
+		written += count;
+		at += MAX(consumed, 1);
+	}
+	out[written] = '\0';
+	return written;
+}
+
+bool text_copy(char *out, size_t size, const char *text)
+{
+	size_t len = strnlen(text, size - 1);
+
+	memcpy(out, text, len);
+	out[len] = '\0';
+	return text[len] == '\0';
+}
+
+bool text_equal(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+	size_t len = strlen(prefix);
+
+	return strncmp(text, prefix, len) == 0 ? text + len : NULL;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+	size_t len = strlen(text);
+	size_t suffix_len = strlen(suffix);
+
+	return len >= suffix_len && strcmp(text + len - suffix_len, suffix) == 0;
+}
+
+int text_to_u64(const char *text, uint64_t *ret)
+{
+	if (text[0] == '\0' || text[strspn(text, "0123456789")] != '\0')
+		return -EINVAL;
+
+	errno = 0;
+	uint64_t value = strtoull(text, NULL, 10);
+	if (errno == ERANGE)
+		return -ERANGE;
+	*ret = value;
+	return 0;
+}
+
+size_t text_distance(const char *a, const char *b)
+{
+	size_t a_len = strlen(a);
+	size_t b_len = strlen(b);
+	size_t row[DISTANCE_MAX_LEN + 1];
+
+	if (a_len > DISTANCE_MAX_LEN || b_len > DISTANCE_MAX_LEN)
+		return SIZE_MAX;
+	for (size_t j = 0; j <= b_len; j++)
+		row[j] = j;
+
+	for (size_t i = 0; i < a_len; i++) {
+		size_t diagonal = row[0]++;
+
+		for (size_t j = 0; j < b_len; j++) {
+			bool differ = tolower((unsigned char)a[i]) != tolower((unsigned char)b[j]);
+			size_t replaced = diagonal + differ;
+
+			diagonal = row[j + 1];
+			row[j + 1] = MIN(replaced, MIN(row[j], diagonal) + 1);
+		}
+	}
+	return row[b_len];
+}

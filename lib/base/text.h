@@ -1,0 +1,41 @@
+/* Strings, and above all those that somebody else wrote. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/macros.h"
+
+#define UNICODE_REPLACEMENT 0xfffdU
+#define UTF8_MAX_BYTES 4
+
+/* Decodes the character that starts `text`, and returns its length. Returns 0 if it is not valid
+ * UTF-8, which includes overlong forms and surrogates. */
+size_t utf8_decode(const char *text, size_t len, uint32_t *ret);
+
+/* Returns the number of bytes written. What UTF-8 cannot hold becomes U+FFFD. */
+size_t utf8_encode(uint32_t character, char out[UTF8_MAX_BYTES]);
+
+/* Copies untrusted bytes as one line of valid UTF-8 that is safe on a terminal and legal in XML.
+ * Tabs and line ends become spaces; other controls and invalid bytes become U+FFFD. Cuts between
+ * characters, always terminates `out`, and returns the length written. */
+size_t text_clean(char *out, size_t size, const char *text, size_t len);
+
+/* Copies and always terminates. Returns false if `text` was cut. */
+bool text_copy(char *out, size_t size, const char *text);
+
+/* NULL equals only NULL. */
+bool text_equal(const char *a, const char *b);
+
+/* Returns what follows `prefix`, or NULL if `text` does not start with it. */
+const char *text_after(const char *text, const char *prefix);
+
+bool text_ends_with(const char *text, const char *suffix);
+
+/* Parses all of `text` as decimal digits. Returns 0, -EINVAL or -ERANGE. */
+must_check int text_to_u64(const char *text, uint64_t *ret);
+
+/* How many single-character edits turn one word into the other, ignoring letter case. For
+ * suggesting what a misspelt word meant; words past 64 bytes are far from everything. */
+size_t text_distance(const char *a, const char *b);

@@ -1,0 +1,22 @@
+/* An engine's account of its own work, from which a reader judges a profile. */
+#pragma once
+
+#include <stdint.h>
+
+enum drop_reason {
+	DROP_TORN,       /* the stack kept changing while it was read */
+	DROP_UNREADABLE, /* a pointer led to memory that is not there */
+	DROP_INVALID,    /* what was read is not what the runtime would have written */
+	DROP_REASON_COUNT,
+};
+
+/* Every member is a uint64_t that only rises within a window. */
+struct engine_counters {
+	uint64_t ticks;
+	uint64_t ticks_missed;      /* the engine was not given a CPU in time */
+	uint64_t ticks_over_budget; /* left out to stay within the CPU budget */
+	uint64_t retries;
+	uint64_t truncated;  /* samples whose stack was cut at PROFILE_MAX_DEPTH */
+	uint64_t overflowed; /* samples filed under one mark, as the job's memory was full */
+	uint64_t dropped[DROP_REASON_COUNT];
+};

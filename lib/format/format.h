@@ -1,0 +1,36 @@
+/* Output formats. To add one, write NAME.c and list it in format.c. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+/* How stacks are shown. A format that has room for every detail (pprof) ignores it. */
+struct format_view {
+	bool by_process;  /* a root frame for each process */
+	bool by_thread;   /* a root frame for each thread */
+	bool by_function; /* a function's first line in place of the running one */
+	bool no_line_numbers;
+	bool full_filenames; /* otherwise the path to a library folder is cut off */
+};
+
+struct format_ops {
+	const char *name;      /* the value of --format */
+	const char *extension; /* of the files that podprof names, with its dot */
+	const char *media_type;
+	/* Leaves `out` open; the caller checks the final flush. */
+	int (*write)(const struct profile *profile, const struct format_view *view, FILE *out,
+		     struct error *err);
+};
+
+extern const struct format_ops format_flamegraph, format_raw, format_pprof;
+
+/* Every format, ended by NULL. */
+extern const struct format_ops *const formats[];
+
+/* Finds a format by name, in any letter case. The error lists the formats. */
+must_check int format_find(const char *name, const struct format_ops **ret, struct error *err);
+
+/* Chooses a format by a file's extension. The error for an unknown or ambiguous one asks for -f. */
+must_check int format_for_path(const char *path, const struct format_ops **ret, struct error *err);

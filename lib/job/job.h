@@ -1,0 +1,56 @@
+/* One profiling job. The caller becomes its supervisor: it holds the rights, opens descriptors and
+ * gathers the stream, while a sandboxed worker (podprof-job, found beside the running program)
+ * reads the target. The worker dies with its caller. */
+#pragma once
+
+#include "container/container.h"
+#include "job/summary.h"
+#include "request/options.h"
+
+#define JOB_DEFAULT_MEMORY_LIMIT (128 * MIB)
+#define JOB_MIN_MEMORY_LIMIT (32 * MIB)
+
+struct job_spec {
+	/* The target is the container if it has an ID, and the process otherwise. */
+	struct container_ref container;
+	pid_t pid;
+	bool subprocesses;
+
+	struct options options; /* of which the job uses duration, rate and mode */
+	struct job_subject subject;
+
+	/* Deliver a profile this often, with no gap between two; 0 for one at the end. */
+	uint64_t window_ns;
+	/* How long to wait for a known runtime in a target that is still starting. The duration
+	 * counts from when one is found. With 0, only a process born moments ago is waited for. */
+	uint64_t patience_ns;
+	/* The share of one core past which the rate is lowered; 0 for no budget. */
+	double cpu_budget;
+	/* For supervisor and worker together; 0 for the default. */
+	size_t memory_limit;
+};
+
+/* Any callback but `window` may be NULL. Their arguments are valid during the call alone. */
+struct job_observer {
+	void *context;
+	/* Sampling has begun. */
+	void (*started)(void *context);
+	/* A process's memory was opened, for the audit log. */
+	void (*opened)(void *context, pid_t pid, const char *name);
+	/* Called several times a second with the window so far, while the worker is alive. */
+	void (*progress)(void *context, const struct profile *profile,
+			 const struct job_summary *summary);
+	/* A window is over. A failure here ends the job. */
+	int (*window)(void *context, const struct profile *profile,
+		      const struct job_summary *summary, struct error *err);
+};
+
+/* Runs the job until its duration is over, its target ends or `stop_fd` (-1 for none) is readable.
+ * Once sampling has begun, what was gathered always reaches `window`, even when the worker
+ * crashes or hangs and the job then fails. Errors are one line, with the remedy:
+ *   -ESRCH, -ENOENT  no such process or container
+ *   -EACCES          a right is missing
+ *   -ENOEXEC         no known runtime
+ *   -ECANCELED       stopped before sampling began */
+must_check int job_run(const struct job_spec *spec, const struct job_observer *observer,
+		       int stop_fd, struct error *err);

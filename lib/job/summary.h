@@ -1,0 +1,74 @@
+/* What was profiled in one window of a job, and how far the profile can be trusted. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/proc.h"
+#include "container/container.h"
+#include "engine/counters.h"
+#include "profile/profile.h"
+
+#define SUMMARY_VERSION 1
+#define SUMMARY_MAX_PROCESSES 256 /* further ones are only counted */
+
+/* Whose profile it is, and who asked. Any member may be NULL. */
+struct job_subject {
+	const char *node;
+	const char *namespace;
+	const char *workload;
+	const char *pod;
+	const char *pod_uid;
+	const char *container;
+	const char *image;
+	const char *request_id;
+	const char *origin; /* "command", "annotation", "schedule" or "grant" */
+};
+
+enum job_ending {
+	JOB_COMPLETE, /* the duration, or the window, ran out */
+	JOB_TARGET_ENDED,
+	JOB_STOPPED,
+	JOB_WORKER_FAILED,
+};
+
+enum process_state {
+	PROCESS_PENDING,
+	PROCESS_ATTACHED,
+	PROCESS_SKIPPED,
+};
+
+struct summary_process {
+	pid_t pid;
+	enum process_state state; /* attached if it ever was */
+	char name[PROC_NAME_SIZE];
+	char runtime[64];             /* such as "CPython 3.12.1", if attached */
+	char reason[ERROR_TEXT_SIZE]; /* why not, otherwise */
+};
+
+struct job_summary {
+	const struct job_subject *subject;
+	const char *container_id; /* NULL for a plain process */
+	enum job_ending ending;
+	bool partial;     /* shorter than the duration that was asked for */
+	uint32_t rate_hz; /* as asked */
+	double cpu_budget;
+	struct engine_counters counters;
+
+	struct summary_process *processes;
+	size_t process_count;
+	size_t processes_omitted;
+
+	uint64_t kernel_cpu_ns; /* the target's CPU time, by the kernel's count */
+	uint64_t own_cpu_ns;    /* of the supervisor and the worker */
+	uint64_t own_peak_memory_bytes;
+	struct container_counters resources; /* the counters as differences over the window */
+};
+
+/* Appends the summary as JSON. */
+must_check int summary_write(const struct job_summary *summary, const struct profile *profile,
+			     struct buffer *out, struct error *err);
+
+/* A sentence for a result that would puzzle its reader, such as an empty profile; else NULL. */
+const char *summary_advice(const struct job_summary *summary, const struct profile *profile);
+
+/* "complete", "target-ended", "stopped" or "worker-failed". */
+const char *job_ending_name(enum job_ending ending);

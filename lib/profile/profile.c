@@ -1,0 +1,168 @@
+#include "profile/profile.h"
+
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/text.h"
+
+struct string_row {
+	uint64_t hash;
+	size_t offset; /* in profile.text */
+};
+
+int profile_init(struct profile *profile)
+{
+	uint32_t empty;
+
+	*profile = (struct profile){ 0 };
+	table_init(&profile->strings, sizeof(uint64_t), sizeof(struct string_row));
+	table_init(&profile->frames, sizeof(struct profile_frame), sizeof(struct profile_frame));
+	table_init(&profile->stacks, offsetof(struct profile_stack, depth),
+		   sizeof(struct profile_stack));
+	table_init(&profile->threads, sizeof(struct profile_thread), sizeof(struct profile_thread));
+	table_init(&profile->samples, offsetof(struct profile_sample, count),
+		   sizeof(struct profile_sample));
+	return profile_add_string(profile, "", 0, &empty);
+}
+
+void profile_deinit(struct profile *profile)
+{
+	table_deinit(&profile->strings);
+	table_deinit(&profile->frames);
+	table_deinit(&profile->stacks);
+	table_deinit(&profile->threads);
+	table_deinit(&profile->samples);
+	buffer_deinit(&profile->text);
+}
+
+static int intern(struct table *table, const void *key, uint32_t *ret)
+{
+	const void *row = table_add(table, key);
+
+	if (!row)
+		return -ENOMEM;
+	*ret = table_number(table, row);
+	return 0;
+}
+
+int profile_add_string(struct profile *profile, const char *text, size_t len, uint32_t *ret)
+{
+	char clean[PROFILE_MAX_STRING + 1];
+	size_t clean_len = text_clean(clean, sizeof(clean), text, len);
+	uint64_t hash = hash_bytes(clean, clean_len, profile->strings.seed);
+	struct string_row *row;
+
+	/* Of two strings with one hash, the later takes the next free one. */
+	for (; (row = table_find(&profile->strings, &hash)); hash++) {
+		if (strcmp(profile->text.data + row->offset, clean) == 0) {
+			*ret = table_number(&profile->strings, row);
+			return 0;
+		}
+	}
+
+	size_t offset = profile->text.len;
+	buffer_append(&profile->text, clean, clean_len + 1);
+	row = profile->text.failed ? NULL : table_add(&profile->strings, &hash);
+	if (!row)
+		return -ENOMEM;
+	row->offset = offset;
+	*ret = table_number(&profile->strings, row);
+	return 0;
+}
+
+int profile_add_frame(struct profile *profile, struct profile_frame frame, uint32_t *ret)
+{
+	if (frame.function >= profile->strings.count || frame.file >= profile->strings.count)
+		return -EINVAL;
+	return intern(&profile->frames, &frame, ret);
+}
+
+int profile_add_stack(struct profile *profile, uint32_t caller, uint32_t frame, uint32_t *ret)
+{
+	struct profile_stack stack = { .caller = caller, .frame = frame, .depth = 1 };
+
+	if (caller != PROFILE_NO_STACK) {
+		if (caller >= profile->stacks.count)
+			return -EINVAL;
+		stack.depth += profile_stack(profile, caller)->depth;
+	}
+	if (frame >= profile->frames.count || stack.depth > PROFILE_MAX_DEPTH)
+		return -EINVAL;
+
+	struct profile_stack *row = table_add(&profile->stacks, &stack);
+	if (!row)
+		return -ENOMEM;
+	*row = stack;
+	*ret = table_number(&profile->stacks, row);
+	return 0;
+}
+
+int profile_add_thread(struct profile *profile, struct profile_thread thread, uint32_t *ret)
+{
+	if (thread.name >= profile->strings.count || thread.command >= profile->strings.count)
+		return -EINVAL;
+	return intern(&profile->threads, &thread, ret);
+}
+
+int profile_add_sample(struct profile *profile, struct profile_sample sample)
+{
+	/* pprof holds values as signed numbers. */
+	if (sample.count > INT64_MAX - profile->total_count ||
+	    sample.weight > INT64_MAX - profile->total_weight)
+		return -ERANGE;
+	if (sample.stack >= profile->stacks.count || sample.thread >= profile->threads.count)
+		return -EINVAL;
+
+	struct profile_sample *row = table_add(&profile->samples, &sample);
+	if (!row)
+		return -ENOMEM;
+	row->count += sample.count;
+	row->weight += sample.weight;
+	profile->total_count += sample.count;
+	profile->total_weight += sample.weight;
+	return 0;
+}
+
+const char *profile_string(const struct profile *profile, size_t number)
+{
+	const struct string_row *row = table_row(&profile->strings, number);
+
+	return profile->text.data + row->offset;
+}
+
+const struct profile_frame *profile_frame(const struct profile *profile, size_t number)
+{
+	return table_row(&profile->frames, number);
+}
+
+const struct profile_stack *profile_stack(const struct profile *profile, size_t number)
+{
+	return table_row(&profile->stacks, number);
+}
+
+const struct profile_thread *profile_thread(const struct profile *profile, size_t number)
+{
+	return table_row(&profile->threads, number);
+}
+
+const struct profile_sample *profile_sample(const struct profile *profile, size_t number)
+{
+	return table_row(&profile->samples, number);
+}
+
+size_t profile_memory(const struct profile *profile)
+{
+	return profile->text.capacity + table_memory(&profile->strings) +
+	       table_memory(&profile->frames) + table_memory(&profile->stacks) +
+	       table_memory(&profile->threads) + table_memory(&profile->samples);
+}
+
+const char *profile_mode_name(enum profile_mode mode)
+{
+	static const char *const names[PROFILE_MODE_COUNT] = {
+		[PROFILE_CPU] = "cpu",
+		[PROFILE_WALL] = "wall",
+	};
+
+	return names[mode];
+}

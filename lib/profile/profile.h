@@ -1,0 +1,103 @@
+/* A profile: how much was spent in each distinct stack of each thread.
+ * Strings, frames, stacks and threads are stored once and numbered from 0 as they are added, so
+ * memory grows with what is distinct, not with the number of samples. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/table.h"
+
+#define PROFILE_MAX_STRING 1024 /* bytes; a longer one is cut */
+#define PROFILE_MAX_DEPTH 4096  /* frames, a "[truncated]" root included */
+#define PROFILE_TITLE_SIZE 512
+
+#define PROFILE_EMPTY_STRING 0U
+#define PROFILE_NO_STACK UINT32_MAX
+
+enum profile_mode {
+	PROFILE_CPU,
+	PROFILE_WALL,
+	PROFILE_MODE_COUNT,
+};
+
+/* A mark such as "[truncated]" has no file and no line. */
+struct profile_frame {
+	uint32_t function;   /* a string */
+	uint32_t file;       /* a string */
+	uint32_t line;       /* 0 if unknown */
+	uint32_t first_line; /* where the function starts */
+};
+
+/* Stacks form a tree. A caller's number is always below its callee's. */
+struct profile_stack {
+	uint32_t caller; /* a stack, or PROFILE_NO_STACK at the root */
+	uint32_t frame;
+	uint32_t depth; /* 1 at the root */
+};
+
+struct profile_thread {
+	uint32_t pid;     /* as the profiler sees it */
+	uint32_t tid;     /* as the target sees it */
+	uint32_t name;    /* a string */
+	uint32_t command; /* a string: the process's command line */
+};
+
+struct profile_sample {
+	uint32_t stack;
+	uint32_t thread;
+	uint64_t count;
+	uint64_t weight; /* nanoseconds; not count x period, since the rate can vary */
+};
+
+struct profile {
+	char title[PROFILE_TITLE_SIZE]; /* what was profiled; clean text */
+	enum profile_mode mode;
+	uint64_t period_ns; /* of the rate that was asked for */
+	uint64_t start_wall_ns;
+	uint64_t duration_ns;
+	uint64_t total_count;
+	uint64_t total_weight;
+
+	/* Read `count` from these, and their rows through the functions below. */
+	struct table strings;
+	struct table frames;
+	struct table stacks;
+	struct table threads;
+	struct table samples;
+	struct buffer text;
+};
+
+must_check int profile_init(struct profile *profile);
+/* Also takes a zeroed profile, and one whose init failed. */
+void profile_deinit(struct profile *profile);
+#define auto_profile __attribute__((cleanup(profile_deinit)))
+
+/* Each finds or adds an entry, and gives its number. They return 0, -ENOMEM, or -EINVAL for a
+ * number that the profile does not hold or a stack past PROFILE_MAX_DEPTH.
+ * A string may be any bytes: it is stored as text_clean leaves it. */
+must_check int profile_add_string(struct profile *profile, const char *text, size_t len,
+				  uint32_t *ret);
+must_check int profile_add_frame(struct profile *profile, struct profile_frame frame,
+				 uint32_t *ret);
+must_check int profile_add_stack(struct profile *profile, uint32_t caller, uint32_t frame,
+				 uint32_t *ret);
+must_check int profile_add_thread(struct profile *profile, struct profile_thread thread,
+				  uint32_t *ret);
+
+/* Adds to the row of this stack and thread. Also returns -ERANGE if a total would overflow. */
+must_check int profile_add_sample(struct profile *profile, struct profile_sample sample);
+
+/* The results are valid until the next addition. */
+const char *profile_string(const struct profile *profile, size_t number);
+const struct profile_frame *profile_frame(const struct profile *profile, size_t number);
+const struct profile_stack *profile_stack(const struct profile *profile, size_t number);
+const struct profile_thread *profile_thread(const struct profile *profile, size_t number);
+const struct profile_sample *profile_sample(const struct profile *profile, size_t number);
+
+/* The bytes that the profile holds on the heap. */
+size_t profile_memory(const struct profile *profile);
+
+/* "cpu" or "wall". */
+const char *profile_mode_name(enum profile_mode mode);

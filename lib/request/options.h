@@ -1,0 +1,35 @@
+/* What a user may choose about a job. One closed table serves annotations and `record`'s flags.
+ * No option names a path, a bucket or a URL: where profiles go is the operator's choice. */
+#pragma once
+
+#include "base/buffer.h"
+#include "format/format.h"
+
+#define OPTIONS_MAX_TEXT (4 * KIB)
+#define OPTIONS_MIN_RATE_HZ 1
+#define OPTIONS_MAX_RATE_HZ 10000
+#define OPTIONS_DEFAULT_RATE_HZ 99
+#define OPTIONS_CONTAINER_SIZE 256
+
+struct options {
+	uint64_t duration_ns; /* 0: until the target ends or the job is stopped */
+	uint32_t rate_hz;
+	enum profile_mode mode;
+	const struct format_ops *format; /* NULL unless one was chosen */
+	struct format_view view;
+	char container[OPTIONS_CONTAINER_SIZE]; /* "" unless one was chosen */
+};
+
+#define OPTIONS_DEFAULTS \
+	((struct options){ .rate_hz = OPTIONS_DEFAULT_RATE_HZ, .mode = PROFILE_CPU })
+
+/* Sets one option, named as `record`'s long flag is. `value` is NULL for a bare switch. */
+must_check int options_set(struct options *options, const char *name, const char *value,
+			   struct error *err);
+
+/* Applies an annotation such as "30s" or "duration=1m mode=wall" on top of `options`, which a
+ * failure leaves untouched. The error names the word at fault and gives an example. */
+must_check int options_parse(struct options *options, const char *text, struct error *err);
+
+/* Appends text that options_parse turns back into `options`, starting from OPTIONS_DEFAULTS. */
+void options_format(const struct options *options, struct buffer *out);

@@ -1,0 +1,48 @@
+# Debian's interpreter, which sees Debian's pytest whatever else is on PATH.
+PYTHON ?= /usr/bin/python3
+# PYTEST_ARGS narrows a run: make test-e2e PYTEST_ARGS='-k wall'
+PYTEST = PODPROF_BUILD=$(abspath $(BUILD)) PYTHONDONTWRITEBYTECODE=1 \
+	tests/lab/sealed $(PYTHON) -m pytest $(PYTEST_ARGS)
+
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
+# C programs that the end-to-end tests run.
+TEST_TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tests/%,$(wildcard tests/tools/*.c))
+
+# Lets a unit test reach a program's own modules.
+PROGRAM_PARTS := $(BUILD)/tests/libprograms.a
+$(PROGRAM_PARTS): $(filter-out %/main.o,$(call objects,cmd/* hook))
+	@mkdir -p $(@D) && rm -f $@
+	@$(AR) qcs $@ $^
+
+$(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o \
+		$(call objects,tests/unit/support) $(PROGRAM_PARTS) $(LIBRARY)
+	@$(CC) $(ALL_LDFLAGS) -o $@ $^ $(ALL_LIBS) -lcmocka
+
+$(TEST_TOOLS): $(BUILD)/tests/%: $(BUILD)/obj/tests/tools/%.o $(LIBRARY)
+	@mkdir -p $(@D)
+	@$(CC) $(ALL_LDFLAGS) -o $@ $^ $(ALL_LIBS)
+
+.PHONY: test test-full test-programs test-unit test-e2e test-e2e-full test-sanitized
+
+test: setup-test
+	@$(MAKE) -j$(JOBS) test-programs
+	@$(MAKE) test-unit test-e2e
+
+test-full: test setup-full
+	@$(MAKE) test-sanitized test-e2e-full
+
+test-programs: all $(UNIT_TESTS) $(TEST_TOOLS)
+
+test-unit: $(UNIT_TESTS)
+	@set -e; for test in $^; do echo "$$test"; $$test; done
+
+test-e2e: all $(TEST_TOOLS)
+	$(PYTEST) -m 'not full'
+
+test-e2e-full: all $(TEST_TOOLS)
+	$(PYTEST) -m full
+
+test-sanitized:
+	@$(MAKE) -j$(JOBS) BUILD=$(BUILD)/sanitized SANITIZE=address,undefined CFLAGS='-O1 -g' \
+		test-programs
+	@$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=address,undefined test-unit
