@@ -1,0 +1,39 @@
+/* The agent's counters and gauges. To add one, name it here and give it a row in metrics.c.
+ * A row lists every value that its label can take, so nothing of a tenant's, and no stack, can
+ * reach the output, and every series exists from the start. For the loop's thread alone. */
+#pragma once
+
+#include "base/buffer.h"
+#include "kube/client.h"
+#include "kube/watch.h"
+
+#define METRIC_MAX_SERIES 12
+
+enum metric {
+	METRIC_BUILD_INFO,
+
+	METRIC_PODS,
+	METRIC_API_CONNECTED,
+	METRIC_API_REQUESTS,
+	METRIC_API_FAILURES,
+	METRIC_API_OBJECTS_SKIPPED,
+	METRIC_EVENTS_DROPPED,
+
+	METRIC_PROCESS_CPU,
+	METRIC_PROCESS_RESIDENT,
+	METRIC_PROCESS_FDS,
+	METRIC_PROCESS_START,
+	METRIC_COUNT,
+};
+
+/* `label` is one of the row's values, or NULL if it has no label. Any other is ignored. */
+void metric_add(enum metric metric, const char *label, double amount);
+
+/* For a gauge, or a counter whose total is kept elsewhere. */
+void metric_set(enum metric metric, const char *label, double value);
+
+/* Sets the metrics that lib/kube keeps count of. Either may be NULL. */
+void metrics_collect_kube(const struct kube_client *client, const struct kube_watch *watch);
+
+/* Appends every metric in Prometheus's text format, having brought the process's own up to date. */
+void metrics_write(struct buffer *out);

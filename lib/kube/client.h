@@ -1,0 +1,57 @@
+/* The way to a Kubernetes API server: its address, its CA and our token.
+ * watch.h, patch.h and events.h say what can be done with it. */
+#pragma once
+
+#include "http/http.h"
+
+#define KUBE_ACCOUNT_DIR "/var/run/secrets/kubernetes.io/serviceaccount"
+
+/* What is NULL or "" is found as a pod finds it. */
+struct kube_config {
+	const char *server;     /* a URL; else from KUBERNETES_SERVICE_HOST and _PORT */
+	const char *token_file; /* read again for each request, since tokens rotate */
+	const char *ca_file;
+};
+
+enum kube_verb {
+	KUBE_LIST,
+	KUBE_WATCH,
+	KUBE_PATCH,
+	KUBE_EVENT,
+	KUBE_VERB_COUNT,
+};
+
+/* Totals since the start, for metrics. */
+struct kube_stats {
+	uint64_t requests[KUBE_VERB_COUNT];
+	uint64_t failures[KUBE_VERB_COUNT];
+	uint64_t objects_skipped; /* too large or malformed */
+	uint64_t events_dropped;  /* throttled, or never accepted */
+};
+
+enum kube_outcome {
+	KUBE_DONE,
+	KUBE_CONFLICT,  /* the pod has changed since `resource_version` */
+	KUBE_GONE,      /* the pod was deleted, or its name is now another's */
+	KUBE_FORBIDDEN, /* by RBAC or an admission policy */
+	KUBE_REJECTED,  /* for another lasting reason, such as the annotations' total size */
+	KUBE_TRY_LATER, /* no answer, 401, 429 or 5xx. The change may have been made all the same.
+			 */
+};
+
+struct kube_client;
+
+/* True if `config` or the environment names a server. */
+bool kube_is_configured(const struct kube_config *config);
+
+/* Checks that the token and the CA can be read, but makes no request. Copies `config`. With a
+ * `server` of its own, a token or CA that is not named is not used. Proxies are never used. */
+must_check int kube_client_new(struct loop *loop, struct http_client *http,
+			       const struct kube_config *config, struct kube_client **ret,
+			       struct error *err);
+
+/* Cancels patches that are under way. Free its watch and events before it, and `http` after it.
+ * Takes NULL. */
+void kube_client_free(struct kube_client *client);
+
+const struct kube_stats *kube_client_stats(const struct kube_client *client);

@@ -1,0 +1,92 @@
+/* The little that podprof keeps of a pod. It never changes: a pod that does is a new struct.
+ * Labels, annotations and images are a tenant's text. No string is NULL unless it says so. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/json.h"
+
+#define POD_ANNOTATION_PREFIX "podprof.io/"
+#define POD_DEFAULT_CONTAINER "kubectl.kubernetes.io/default-container"
+#define POD_MAX_ANNOTATION_SIZE (4 * KIB)
+#define POD_MAX_LABELS 256
+
+struct pod_label {
+	const char *key;
+	const char *value;
+};
+
+struct pod_annotation {
+	const char *key;   /* whole, with its prefix */
+	const char *value; /* "" if oversized; a NUL in it has become U+FFFD */
+	bool oversized;    /* longer than POD_MAX_ANNOTATION_SIZE */
+};
+
+enum pod_phase {
+	POD_PENDING,
+	POD_RUNNING,
+	POD_SUCCEEDED,
+	POD_FAILED,
+	POD_UNKNOWN,
+};
+
+enum pod_container_kind {
+	POD_CONTAINER_REGULAR,
+	POD_CONTAINER_SIDECAR, /* an init container that keeps running */
+	POD_CONTAINER_INIT,
+	POD_CONTAINER_EPHEMERAL,
+};
+
+struct pod_container {
+	const char *name;
+	const char *image;
+	const char *id; /* of its latest run, without "runtime://"; "" before the first */
+	enum pod_container_kind kind;
+	bool running;
+	unsigned restarts;
+};
+
+struct pod {
+	/* These three and `workload` are safe as one component of a path or URL. */
+	const char *uid;
+	const char *namespace;
+	const char *name;
+	const char *resource_version;
+	/* Its Deployment, StatefulSet, DaemonSet or Job, or else its own name. The Jobs of a
+	 * CronJob share the CronJob's name. */
+	const char *workload;
+	const char *workload_kind; /* one of those five, or "Pod" */
+	/* The UID that the node uses in cgroups and grants. It differs from `uid` for a static pod.
+	 */
+	const char *node_uid;
+	const char *runtime_class; /* or "" */
+	enum pod_phase phase;
+	bool host_pid;
+	bool deleting; /* its grace period has begun */
+
+	const struct pod_label *labels; /* the first POD_MAX_LABELS */
+	size_t label_count;
+	const struct pod_annotation *annotations; /* ours, and POD_DEFAULT_CONTAINER */
+	size_t annotation_count;
+	const struct pod_container *containers; /* regular, then init, then ephemeral */
+	size_t container_count;
+};
+
+/* Returns 0, -EINVAL or -ENOMEM. The pod holds nothing of `object`, and has one reference. */
+must_check int pod_parse(const struct json *object, const struct pod **ret, struct error *err);
+
+/* Keeps a pod beyond the callback that showed it. Both take NULL. For the loop's thread alone. */
+const struct pod *pod_ref(const struct pod *pod);
+void pod_unref(const struct pod *pod);
+
+static inline void pod_release(const struct pod **pod)
+{
+	pod_unref(*pod);
+}
+#define auto_pod __attribute__((cleanup(pod_release)))
+
+/* Each returns NULL if there is none. */
+const char *pod_label(const struct pod *pod, const char *key);
+const struct pod_annotation *pod_annotation(const struct pod *pod, const char *key);
+const struct pod_container *pod_container(const struct pod *pod, const char *name);
