@@ -1,0 +1,61 @@
+/* The node path: one profile, saved as
+ *     OUTPUT/NAMESPACE/WORKLOAD/2026-12-25/POD/CONTAINER/101500Z-ID.pb.gz
+ * with .json and .svg beside it. The .pb.gz gets its name last, so it stands for the whole, and
+ * its path is how every function here and in store.h names a snapshot.
+ * Hidden files are podprof's bookkeeping (see layout.h).
+ *
+ * This is the supervisor's half of the store: it needs no libcurl and sees no credential. */
+#pragma once
+
+#include <limits.h>
+
+#include "base/json.h"
+#include "format/format.h"
+#include "job/summary.h"
+
+#define SNAPSHOT_DEFAULT_OUTPUT "/var/lib/podprof/profiles"
+
+struct snapshot_spec {
+	const char *output;
+	/* Names the folders, and `request_id` the files. Any bytes are safe: a name that is too
+	 * long, or holds more than letters, digits and ._-, is cleaned and ends in a hash. */
+	const struct job_subject *subject;
+	const struct json *labels;       /* the pod's, an object of strings; or NULL */
+	const struct format_ops *format; /* a further one to write, or NULL */
+	struct format_view view;
+	bool upload; /* a store is configured, so queue the snapshot for it */
+};
+
+struct snapshot_paths {
+	char profile[PATH_MAX];
+	char flamegraph[PATH_MAX]; /* "" if it was not written */
+	char requested[PATH_MAX];  /* the file in `format`; "" if none, or it was not written */
+	struct error warning;      /* why one of those two was not written; otherwise "" */
+};
+
+enum snapshot_state {
+	SNAPSHOT_SETTLED,  /* uploaded, or never meant to be */
+	SNAPSHOT_REJECTED, /* the store refused it for good */
+	SNAPSHOT_QUEUED,
+	SNAPSHOT_MISSING,
+};
+
+/* For before a job starts: creates `output` if need be, and proves that it can be written. It also
+ * sets a little space aside there, so that the job can save even if the disk fills meanwhile.
+ * Never syncs. The error gives the remedy. */
+must_check int snapshot_check_output(const char *output, struct error *err);
+
+/* Saves and queues, durably, so it can block for long. `summary` is the text of the .json.
+ * It never replaces a snapshot: if the name is taken, the next second's is used. A failure leaves
+ * nothing behind. If the caller is killed, the next store_rescan either finds the snapshot whole
+ * and queues it, or removes every trace. */
+must_check int snapshot_save(const struct snapshot_spec *spec, const struct profile *profile,
+			     const char *summary, struct snapshot_paths *ret, struct error *err);
+
+/* After a crash: finds the newest snapshot saved as `spec` says whose sampling began at
+ * `since_wall_ns` or later, to the second. Reads one folder for each day. Returns 0 or -ENOENT. */
+must_check int snapshot_find(const struct snapshot_spec *spec, uint64_t since_wall_ns,
+			     struct snapshot_paths *ret);
+
+/* What the disk says now. For a result that still says "pending" when the agent starts. */
+enum snapshot_state snapshot_state(const char *path);
