@@ -6,6 +6,10 @@ import pytest
 
 from support import stop
 
+pytest_plugins = [
+    "lab.fixtures",
+]
+
 
 @pytest.fixture
 def spawn():
