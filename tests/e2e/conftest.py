@@ -7,6 +7,7 @@ import pytest
 from support import stop
 
 pytest_plugins = [
+    "runc_fixtures",
     "lab.fixtures",
 ]
 
