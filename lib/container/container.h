@@ -6,6 +6,8 @@
 #define CONTAINER_DEFAULT_CGROUP_ROOT "/sys/fs/cgroup"
 
 struct container_ref {
+	/* With or without "runtime://". A hex ID may be in either case and, unless there is an
+	 * init_pid, cut to a prefix that no other container has. */
 	const char *id;
 	/* From a grant, or 0. An ID that a user chose, as under plain runc, need not appear in any
 	 * cgroup's name; the container is then the cgroup of this process. */
@@ -27,10 +29,23 @@ struct container_counters {
 
 struct container;
 
-/* Returns -ENOENT, with the remedy, unless some process is in the container now. */
+/* Errors are one line, with the remedy:
+ *   -ENOENT  no process is in such a container now; init_pid has ended, or was reused
+ *   -EINVAL  the ID is empty, or means several containers
+ *   -EPERM   init_pid is a process of the host or of another container, or shares its cgroup
+ *   -EACCES  a right is missing to tell which */
 must_check int container_open(const struct container_ref *ref, struct container **ret,
 			      struct error *err);
 void container_free(struct container *container);
+
+static inline void container_release(struct container **container)
+{
+	container_free(*container);
+}
+#define auto_container __attribute__((cleanup(container_release)))
+
+/* The whole ID, however the reference spelt it. */
+const char *container_id(const struct container *container);
 
 /* Replaces the content of `list` with the container's processes, as this process numbers them.
  * The list is empty once the container has ended. Cheap enough to call many times a second. */
@@ -40,4 +55,5 @@ must_check int container_list_pids(struct container *container, struct pid_list 
 /* A listed PID may have been reused since. This asks about the process that `proc_fd` pins. */
 bool container_holds(const struct container *container, int proc_fd);
 
-void container_read_counters(const struct container *container, struct container_counters *ret);
+/* Once the container's cgroup is gone, they keep the values that were last read. */
+void container_read_counters(struct container *container, struct container_counters *ret);

@@ -1,0 +1,21 @@
+/* From a cgroup's path to its folder, wherever the hierarchies are mounted. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "container/cgroup.h"
+
+/* Opens the folder of the cgroup `line`, in which the process `witness` must be, through a mount
+ * at or below `root`. Returns a descriptor, or -ENOENT if no such mount shows it. */
+must_check int cgroup_open_folder(const char *root, const struct cgroup_line *line, pid_t witness);
+
+struct cgroup_layout {
+	const char *version;    /* "v1", "v2", "hybrid" or "none" */
+	bool private_namespace; /* this process has a cgroup namespace of its own */
+	/* The cgroup of PID 1 has a folder. If not, containers are still found, by slower scans of
+	 * /proc, but have no counters. */
+	bool host_visible;
+};
+
+/* `root` is where the host's cgroups should be mounted; NULL for the default. */
+void cgroup_describe_layout(const char *root, struct cgroup_layout *ret);
