@@ -1,0 +1,11 @@
+/* Picking one of a few known words, as a person typed it. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+/* Returns the index of `word` in `names`, in any letter case, or -EINVAL with an error such as
+ *     unknown mode "wal" (did you mean wall?); the modes are cpu and wall */
+must_check int choice_find(const char *noun, const char *word, const char *const *names,
+			   size_t count, struct error *err);
