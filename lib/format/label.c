@@ -1,0 +1,110 @@
+#include "format/label.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+/* Returns what follows "pythonX.Y/", or the free-threaded "pythonX.Yt/", or NULL. */
+static const char *after_python_folder(const char *path)
+{
+	const char *version = text_after(path, "python");
+	size_t len = version ? strspn(version, "0123456789.") : 0;
+
+	if (len < strlen("3.9"))
+		return NULL;
+	return text_after(version + len, "/") ?: text_after(version + len, "t/");
+}
+
+/* Tells whose code a file is, and finds the name that it is imported by. The innermost library
+ * folder counts, since site-packages lies inside the standard library's. */
+static enum label_kind classify(const char *path, const char **ret_short)
+{
+	enum label_kind kind = text_after(path, "<frozen ") ? LABEL_STANDARD : LABEL_APPLICATION;
+
+	*ret_short = path;
+	for (const char *at = path; *at != '\0'; at++) {
+		if (at != path && at[-1] != '/')
+			continue;
+
+		const char *package =
+			text_after(at, "site-packages/") ?: text_after(at, "dist-packages/");
+		const char *library = text_after(at, "lib/") ?: text_after(at, "lib64/");
+		const char *rest = library ? after_python_folder(library) : package;
+
+		if (rest && *rest != '\0') {
+			*ret_short = rest;
+			kind = package ? LABEL_PACKAGE : LABEL_STANDARD;
+		}
+	}
+	return kind;
+}
+
+struct label label_of_frame(const struct profile *profile, size_t frame,
+			    const struct format_view *view)
+{
+	const struct profile_frame *row = profile_frame(profile, frame);
+	const char *name = profile_string(profile, row->function);
+	const char *path = profile_string(profile, row->file);
+	struct label label = { .kind = LABEL_MARK, .name = *name ? name : "[unnamed]", .file = "" };
+
+	if (*path == '\0')
+		return label;
+	label.kind = classify(path, &label.file);
+	if (view->full_filenames)
+		label.file = path;
+	if (!view->no_line_numbers)
+		label.number = view->by_function ? row->first_line : row->line;
+	return label;
+}
+
+struct label label_of_thread(const struct profile *profile, size_t thread)
+{
+	const struct profile_thread *row = profile_thread(profile, thread);
+
+	return (struct label){ LABEL_THREAD, row->tid, profile_string(profile, row->name), "" };
+}
+
+struct label label_of_process(const struct profile *profile, size_t thread)
+{
+	const struct profile_thread *row = profile_thread(profile, thread);
+
+	return (struct label){ LABEL_PROCESS, row->pid, profile_string(profile, row->command), "" };
+}
+
+static int compare_numbers(uint32_t a, uint32_t b)
+{
+	return (a > b) - (a < b);
+}
+
+int label_compare(const struct label *a, const struct label *b)
+{
+	/* Whose code a frame is shows only in its colour. */
+	int order = compare_numbers(MAX(a->kind, LABEL_MARK), MAX(b->kind, LABEL_MARK));
+
+	if (order == 0)
+		order = strcmp(a->name, b->name);
+	if (order == 0)
+		order = strcmp(a->file, b->file);
+	return order != 0 ? order : compare_numbers(a->number, b->number);
+}
+
+char *label_title(const struct label *label, char out[LABEL_TEXT_SIZE])
+{
+	if (label->kind == LABEL_PROCESS)
+		snprintf(out, LABEL_TEXT_SIZE, "process %u:\"%s\"", label->number, label->name);
+	else if (label->kind == LABEL_THREAD)
+		snprintf(out, LABEL_TEXT_SIZE, "thread (%u)%s%s", label->number,
+			 *label->name ? ": " : "", label->name);
+	else
+		text_copy(out, LABEL_TEXT_SIZE, label->name);
+	return out;
+}
+
+char *label_place(const struct label *label, char out[LABEL_TEXT_SIZE])
+{
+	if (*label->file != '\0' && label->number > 0)
+		snprintf(out, LABEL_TEXT_SIZE, "%s:%u", label->file, label->number);
+	else
+		text_copy(out, LABEL_TEXT_SIZE, label->file);
+	return out;
+}

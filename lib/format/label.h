@@ -1,0 +1,37 @@
+/* What a frame, a thread or a process is called in the formats that people read. */
+#pragma once
+
+#include "format/format.h"
+
+#define LABEL_TEXT_SIZE (PROFILE_MAX_STRING + sizeof("process 4294967295:\"\""))
+
+enum label_kind {
+	LABEL_APPLICATION,
+	LABEL_PACKAGE,  /* installed beside the application */
+	LABEL_STANDARD, /* the runtime's own library */
+	LABEL_MARK,     /* no code, such as "[truncated]" */
+	LABEL_THREAD,
+	LABEL_PROCESS,
+};
+
+/* The strings belong to the profile. */
+struct label {
+	enum label_kind kind;
+	uint32_t number; /* a line, TID or PID; a line of 0 is not shown */
+	const char *name;
+	const char *file; /* "" if there is none */
+};
+
+struct label label_of_frame(const struct profile *profile, size_t frame,
+			    const struct format_view *view);
+struct label label_of_thread(const struct profile *profile, size_t thread);
+struct label label_of_process(const struct profile *profile, size_t thread);
+
+/* Orders by name, file and number. Labels that read the same are equal. */
+int label_compare(const struct label *a, const struct label *b);
+
+/* The two parts of "function (file:line)", without the brackets. A thread's title is
+ * `thread (ID): name` and a process's is `process PID:"command"`; their place is "". Return `out`.
+ */
+char *label_title(const struct label *label, char out[LABEL_TEXT_SIZE]);
+char *label_place(const struct label *label, char out[LABEL_TEXT_SIZE]);

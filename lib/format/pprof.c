@@ -1,0 +1,236 @@
+/* Gzipped pprof, the form in which profiles are stored.
+ * Protobuf messages that are written one after another read as one. So each entry goes out in a
+ * Profile of its own when it is first referred to, and the whole is never held in memory. */
+#include "base/cleanup.h"
+#include "format/format.h"
+#include "format/gzip.h"
+#include "format/pprof.pb-c.h"
+
+/* One mapping says that every frame has its name already, so pprof looks for no binary. */
+#define MAPPING_ID 1
+#define MAPPING_NAME "[interpreted]"
+
+enum {
+	LABEL_PID,
+	LABEL_THREAD_ID,
+	LABEL_THREAD_NAME,
+	LABEL_COMMAND,
+	LABEL_COUNT
+};
+
+struct function_key {
+	uint32_t name;
+	uint32_t file;
+	uint32_t first_line;
+};
+
+struct writer {
+	ProtobufCBuffer sink; /* first, so that write_bytes can find the rest */
+	FILE *out;
+	const struct profile *profile;
+	uint32_t *string_indexes; /* for each of the profile's strings; 0 until it is written */
+	uint32_t string_count;
+	uint32_t *location_ids; /* for each frame; 0 until it is written */
+	uint32_t location_count;
+	struct table functions; /* an ID is the row's number plus one */
+	int64_t label_keys[LABEL_COUNT];
+};
+
+static void writer_deinit(struct writer *writer)
+{
+	file_release(&writer->out);
+	free(writer->string_indexes);
+	free(writer->location_ids);
+	table_deinit(&writer->functions);
+}
+
+static void write_bytes(ProtobufCBuffer *sink, size_t len, const uint8_t *data)
+{
+	fwrite_unlocked(data, 1, len, ((struct writer *)sink)->out);
+}
+
+/* Writes a Profile that holds nothing but `entry`, as one more item of the list `field`. */
+#define write_entry(writer, field, entry)                               \
+	do {                                                            \
+		Pprof__Profile part = PPROF__PROFILE__INIT;             \
+		typeof(*part.field) item = (entry);                     \
+		part.field = &item;                                     \
+		part.n_##field = 1;                                     \
+		pprof__profile__pack_to_buffer(&part, &(writer)->sink); \
+	} while (0)
+
+static uint32_t add_text(struct writer *writer, const char *text)
+{
+	write_entry(writer, strings, (char *)text);
+	return writer->string_count++;
+}
+
+static uint32_t string_index(struct writer *writer, uint32_t string)
+{
+	if (string != PROFILE_EMPTY_STRING && writer->string_indexes[string] == 0)
+		writer->string_indexes[string] =
+			add_text(writer, profile_string(writer->profile, string));
+	return writer->string_indexes[string];
+}
+
+/* Returns 0 if memory ran out. */
+static uint64_t function_id(struct writer *writer, const struct profile_frame *frame)
+{
+	struct function_key key = { frame->function, frame->file, frame->first_line };
+	Pprof__Function function = PPROF__FUNCTION__INIT;
+	size_t known = writer->functions.count;
+	const void *row = table_add(&writer->functions, &key);
+
+	if (!row)
+		return 0;
+	function.id = table_number(&writer->functions, row) + 1;
+	if (function.id > known) {
+		/* Given a system name too, pprof would take "<module>" for C++ and strip it. */
+		function.name = string_index(writer, key.name);
+		function.file = string_index(writer, key.file);
+		function.first_line = key.first_line;
+		write_entry(writer, functions, &function);
+	}
+	return function.id;
+}
+
+/* Returns 0 if memory ran out. */
+static uint64_t location_id(struct writer *writer, uint32_t frame)
+{
+	if (writer->location_ids[frame] != 0)
+		return writer->location_ids[frame];
+
+	Pprof__Location location = PPROF__LOCATION__INIT;
+	Pprof__Line line = PPROF__LINE__INIT;
+
+	line.line = profile_frame(writer->profile, frame)->line;
+	line.function_id = function_id(writer, profile_frame(writer->profile, frame));
+	if (line.function_id == 0)
+		return 0;
+	location.id = writer->location_ids[frame] = ++writer->location_count;
+	location.mapping_id = MAPPING_ID;
+	location.lines = (Pprof__Line *[]){ &line };
+	location.n_lines = 1;
+	write_entry(writer, locations, &location);
+	return location.id;
+}
+
+/* Lists the labels that have a value, and returns their number. */
+static size_t make_labels(struct writer *writer, const struct profile_thread *thread,
+			  Pprof__Label labels[LABEL_COUNT], Pprof__Label *list[LABEL_COUNT])
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < LABEL_COUNT; i++)
+		pprof__label__init(&labels[i]);
+	labels[LABEL_PID].number = thread->pid;
+	labels[LABEL_THREAD_ID].number = thread->tid;
+	labels[LABEL_THREAD_NAME].text = string_index(writer, thread->name);
+	labels[LABEL_COMMAND].text = string_index(writer, thread->command);
+	for (size_t i = 0; i < LABEL_COUNT; i++) {
+		labels[i].key = writer->label_keys[i];
+		if (labels[i].number != 0 || labels[i].text != 0)
+			list[count++] = &labels[i];
+	}
+	return count;
+}
+
+static int write_sample(struct writer *writer, const struct profile_sample *row)
+{
+	Pprof__Sample sample = PPROF__SAMPLE__INIT;
+	uint64_t ids[PROFILE_MAX_DEPTH];
+	int64_t values[] = { (int64_t)row->count, (int64_t)row->weight };
+	Pprof__Label labels[LABEL_COUNT];
+	Pprof__Label *label_list[LABEL_COUNT];
+
+	for (uint32_t at = row->stack; at != PROFILE_NO_STACK;) {
+		const struct profile_stack *stack = profile_stack(writer->profile, at);
+		uint64_t id = location_id(writer, stack->frame);
+
+		if (id == 0)
+			return -ENOMEM;
+		ids[sample.n_location_ids++] = id;
+		at = stack->caller;
+	}
+	sample.location_ids = ids;
+	sample.values = values;
+	sample.n_values = ARRAY_LEN(values);
+	sample.labels = label_list;
+	sample.n_labels = make_labels(writer, profile_thread(writer->profile, row->thread), labels,
+				      label_list);
+	write_entry(writer, samples, &sample);
+	return 0;
+}
+
+static void write_mapping(struct writer *writer)
+{
+	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
+
+	mapping.id = MAPPING_ID;
+	mapping.file = add_text(writer, MAPPING_NAME);
+	mapping.has_functions = mapping.has_files = mapping.has_lines = true;
+	write_entry(writer, mappings, &mapping);
+}
+
+static void write_header(struct writer *writer)
+{
+	static const char *const label_keys[LABEL_COUNT] = {
+		[LABEL_PID] = "pid",
+		[LABEL_THREAD_ID] = "thread_id",
+		[LABEL_THREAD_NAME] = "thread_name",
+		[LABEL_COMMAND] = "command",
+	};
+	const struct profile *profile = writer->profile;
+	Pprof__Profile header = PPROF__PROFILE__INIT;
+	Pprof__ValueType count = PPROF__VALUE_TYPE__INIT;
+	Pprof__ValueType weight = PPROF__VALUE_TYPE__INIT;
+
+	add_text(writer, "");
+	for (size_t i = 0; i < LABEL_COUNT; i++)
+		writer->label_keys[i] = add_text(writer, label_keys[i]);
+	count.type = add_text(writer, "samples");
+	count.unit = add_text(writer, "count");
+	weight.type = add_text(writer, profile_mode_name(profile->mode));
+	weight.unit = add_text(writer, "nanoseconds");
+
+	header.sample_types = (Pprof__ValueType *[]){ &count, &weight };
+	header.n_sample_types = 2;
+	header.default_sample_type = weight.type;
+	header.period_type = &weight;
+	header.period = (int64_t)profile->period_ns;
+	header.start_ns = (int64_t)profile->start_wall_ns;
+	header.duration_ns = (int64_t)profile->duration_ns;
+	pprof__profile__pack_to_buffer(&header, &writer->sink);
+	if (profile->title[0] != '\0')
+		write_entry(writer, comments, add_text(writer, profile->title));
+}
+
+static int write_pprof(const struct profile *profile, const struct format_view *view, FILE *out,
+		       struct error *err)
+{
+	__attribute__((cleanup(writer_deinit))) struct writer writer = {
+		.sink.append = write_bytes,
+		.out = gzip_open(out),
+		.profile = profile,
+		.string_indexes = calloc(profile->strings.count, sizeof(uint32_t)),
+		.location_ids = calloc(profile->frames.count + 1, sizeof(uint32_t)),
+	};
+
+	(void)view;
+	table_init(&writer.functions, sizeof(struct function_key), sizeof(struct function_key));
+	if (!writer.out || !writer.string_indexes || !writer.location_ids)
+		return error_no_memory(err);
+	write_header(&writer);
+	write_mapping(&writer);
+	for (size_t i = 0; i < profile->samples.count && !ferror(out); i++)
+		if (write_sample(&writer, profile_sample(profile, i)) < 0)
+			return error_no_memory(err);
+	return 0;
+}
+
+const struct format_ops format_pprof = {
+	.name = "pprof",
+	.extension = ".pb.gz",
+	.media_type = "application/gzip",
+	.write = write_pprof,
+};

@@ -1,0 +1,36 @@
+/* A profile as a view shows it: stacks that read the same are merged, and siblings are sorted.
+ * The nodes lie in depth-first order, so a plain loop walks a tree of any depth. */
+#pragma once
+
+#include "format/label.h"
+
+/* The root, a process and a thread come before the frames. */
+#define TREE_MAX_LEVELS (PROFILE_MAX_DEPTH + 3)
+
+struct tree_amount {
+	uint64_t count;
+	uint64_t weight;
+};
+
+struct tree_node {
+	uint32_t label;
+	uint32_t depth; /* 0 at the root */
+	uint32_t size;  /* with its descendants, which follow it: the next sibling is this far on */
+	struct tree_amount self;
+	struct tree_amount total;
+};
+
+struct tree {
+	struct tree_node *nodes; /* the first is the root, "all", which even an empty profile has */
+	size_t node_count;
+	struct label *labels; /* distinct; they point into the profile */
+	size_t label_count;
+};
+
+/* The same stacks give the same tree, in whatever order the profile met them. */
+must_check int tree_build(struct tree *tree, const struct profile *profile,
+			  const struct format_view *view, struct error *err);
+
+/* Also takes a zeroed tree, and one whose build failed. */
+void tree_deinit(struct tree *tree);
+#define auto_tree __attribute__((cleanup(tree_deinit)))
