@@ -10,5 +10,5 @@
 /* Returns 0, -EINVAL or -ERANGE. The error quotes the text and gives an example. */
 must_check int duration_parse(const char *text, uint64_t *ret_ns, struct error *err);
 
-/* The shortest text that parses back to `ns`. Returns `out`. */
+/* Text such as "1m30s" that parses back to `ns`. Returns `out`. */
 char *duration_format(uint64_t ns, char out[DURATION_TEXT_SIZE]);
