@@ -53,7 +53,6 @@ typedef void loop_fn(void *context);
 struct loop_timer {
 	struct loop *loop; /* NULL while idle, as it is again when its callback runs */
 	uint64_t due_ns;
-	uint64_t round;
 	loop_fn *expired;
 	void *context;
 	TAILQ_ENTRY(loop_timer) link;
