@@ -1,0 +1,86 @@
+#include "http/url.h"
+
+#include <curl/curl.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+static bool is_unreserved(char c)
+{
+	return (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') ||
+	       strchr("._~-", c);
+}
+
+void http_escape(struct buffer *out, const char *text, const char *keep)
+{
+	for (; *text; text++) {
+		if (is_unreserved(*text) || strchr(keep, *text))
+			buffer_append(out, text, 1);
+		else
+			buffer_printf(out, "%%%02X", (unsigned char)*text);
+	}
+}
+
+static void parser_release(CURLU **parser)
+{
+	curl_url_cleanup(*parser);
+}
+#define auto_parser __attribute__((cleanup(parser_release)))
+
+/* Returns a copy from malloc, or NULL if the part is absent. */
+static char *copy_part(CURLU *parser, CURLUPart part)
+{
+	char *text = NULL;
+
+	if (curl_url_get(parser, part, &text, 0) != CURLUE_OK)
+		return NULL;
+	char *copy = strdup(text);
+	curl_free(text);
+	return copy;
+}
+
+int http_url_parse(const char *text, struct http_url *ret, struct error *err)
+{
+	auto_parser CURLU *parser = curl_url();
+	if (!parser)
+		return error_no_memory(err);
+
+	CURLUcode code = curl_url_set(parser, CURLUPART_URL, text,
+				      CURLU_PATH_AS_IS | CURLU_NON_SUPPORT_SCHEME);
+	if (code != CURLUE_OK && code != CURLUE_BAD_SCHEME)
+		return error_set(err, -EINVAL, "malformed URL: %s", curl_url_strerror(code));
+	auto_free char *scheme = copy_part(parser, CURLUPART_SCHEME);
+	if (!text_equal(scheme, "http") && !text_equal(scheme, "https"))
+		return error_set(err, -EINVAL, "the URL must start with http:// or https://");
+
+	auto_free char *port = copy_part(parser, CURLUPART_PORT);
+	struct http_url url = {
+		.secure = text_equal(scheme, "https"),
+		.host = copy_part(parser, CURLUPART_HOST),
+		.path = copy_part(parser, CURLUPART_PATH),
+		.query = copy_part(parser, CURLUPART_QUERY),
+	};
+	struct buffer origin = { 0 };
+
+	if (url.host)
+		buffer_printf(&origin, "%s://%s", scheme, url.host);
+	if (port)
+		buffer_printf(&origin, ":%s", port);
+	url.origin = origin.data;
+	if (!url.host || !url.path || origin.failed) {
+		http_url_deinit(&url);
+		return error_no_memory(err);
+	}
+	*ret = url;
+	return 0;
+}
+
+void http_url_deinit(struct http_url *url)
+{
+	free(url->host);
+	free(url->origin);
+	free(url->path);
+	free(url->query);
+	*url = (struct http_url){ 0 };
+}
