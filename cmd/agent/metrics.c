@@ -1,0 +1,148 @@
+#include "metrics.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/proc.h"
+#include "base/text.h"
+
+#define COUNTER "counter"
+#define GAUGE "gauge"
+
+struct metric_row {
+	const char *name;
+	const char *type;
+	const char *help;
+	const char *label;
+	const char *values[METRIC_MAX_SERIES];
+};
+
+#define VERBS                                                                         \
+	{                                                                             \
+		[KUBE_LIST] = "list", [KUBE_WATCH] = "watch", [KUBE_PATCH] = "patch", \
+		[KUBE_EVENT] = "event"                                                \
+	}
+
+/* Dashboards and alerts depend on these names: add, but never rename. */
+static const struct metric_row rows[METRIC_COUNT] = {
+	[METRIC_BUILD_INFO] = { .name = "podprof_build_info", .type = GAUGE,
+		.help = "Always 1, labelled with the agent's version.",
+		.label = "version", .values = { PODPROF_VERSION }, },
+
+	[METRIC_PODS] = { .name = "podprof_pods", .type = GAUGE,
+		.help = "Pods that the API server has on this node.", },
+	[METRIC_API_CONNECTED] = { .name = "podprof_api_connected", .type = GAUGE,
+		.help = "1 while the watch of this node's pods is working.", },
+	[METRIC_API_REQUESTS] = { .name = "podprof_api_requests_total", .type = COUNTER,
+		.help = "Requests made to the API server.", .label = "verb", .values = VERBS, },
+	[METRIC_API_FAILURES] = { .name = "podprof_api_failures_total", .type = COUNTER,
+		.help = "Requests that the API server refused or did not answer.",
+		.label = "verb", .values = VERBS, },
+	[METRIC_API_OBJECTS_SKIPPED] = { .name = "podprof_api_objects_skipped_total", .type = COUNTER,
+		.help = "Objects from the API server that were too large or malformed.", },
+	[METRIC_EVENTS_DROPPED] = { .name = "podprof_events_dropped_total", .type = COUNTER,
+		.help = "Events that were throttled, or that the API server never accepted.", },
+
+	[METRIC_PROCESS_CPU] = { .name = "process_cpu_seconds_total", .type = COUNTER,
+		.help = "CPU time of the agent, without its jobs.", },
+	[METRIC_PROCESS_RESIDENT] = { .name = "process_resident_memory_bytes", .type = GAUGE,
+		.help = "Resident memory of the agent, without its jobs.", },
+	[METRIC_PROCESS_FDS] = { .name = "process_open_fds", .type = GAUGE,
+		.help = "Descriptors that the agent has open.", },
+	[METRIC_PROCESS_START] = { .name = "process_start_time_seconds", .type = GAUGE,
+		.help = "When the agent started, in seconds since 1970.", },
+};
+
+static double series[METRIC_COUNT][METRIC_MAX_SERIES];
+
+/* A row with no label has one series, whose value of the label is NULL. */
+static double *find_series(enum metric metric, const char *label)
+{
+	if (!label != !rows[metric].label)
+		return NULL;
+	for (size_t i = 0; i < METRIC_MAX_SERIES; i++)
+		if (text_equal(rows[metric].values[i], label))
+			return &series[metric][i];
+	return NULL;
+}
+
+void metric_add(enum metric metric, const char *label, double amount)
+{
+	double *found = find_series(metric, label);
+
+	if (found)
+		*found += amount;
+}
+
+void metric_set(enum metric metric, const char *label, double value)
+{
+	double *found = find_series(metric, label);
+
+	if (found)
+		*found = value;
+}
+
+void metrics_collect_kube(const struct kube_client *client, const struct kube_watch *watch)
+{
+	if (watch) {
+		metric_set(METRIC_PODS, NULL, (double)kube_watch_count(watch));
+		metric_set(METRIC_API_CONNECTED, NULL, kube_watch_is_connected(watch));
+	}
+	if (!client)
+		return;
+
+	const struct kube_stats *stats = kube_client_stats(client);
+	for (size_t verb = 0; verb < KUBE_VERB_COUNT; verb++) {
+		series[METRIC_API_REQUESTS][verb] = (double)stats->requests[verb];
+		series[METRIC_API_FAILURES][verb] = (double)stats->failures[verb];
+	}
+	metric_set(METRIC_API_OBJECTS_SKIPPED, NULL, (double)stats->objects_skipped);
+	metric_set(METRIC_EVENTS_DROPPED, NULL, (double)stats->events_dropped);
+}
+
+/* What cannot be read keeps its last value. */
+static void collect_process(void)
+{
+	auto_close int self = open("/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	auto_buffer struct buffer status = { 0 };
+	auto_pid_list struct pid_list fds = { 0 };
+	struct proc_stat stat;
+
+	metric_set(METRIC_BUILD_INFO, PODPROF_VERSION, 1);
+	metric_set(METRIC_PROCESS_CPU, NULL, clock_seconds(clock_cpu_ns()));
+	if (self < 0)
+		return;
+
+	/* Once, since a value that wavered would read as a restart. */
+	if (series[METRIC_PROCESS_START][0] == 0 && proc_read_stat(self, &stat, NULL) == 0)
+		metric_set(METRIC_PROCESS_START, NULL,
+			   clock_seconds(clock_wall_ns() - proc_age_ns(&stat)));
+	if (proc_list(self, "fd", &fds, NULL) == 0)
+		metric_set(METRIC_PROCESS_FDS, NULL, (double)fds.count);
+	if (file_read(self, "status", 64 * KIB, &status, NULL) == 0) {
+		const char *kib = proc_status_field(buffer_text(&status), "VmRSS");
+
+		if (kib)
+			metric_set(METRIC_PROCESS_RESIDENT, NULL, strtod(kib, NULL) * KIB);
+	}
+}
+
+static void write_row(struct buffer *out, const struct metric_row *row, const double *values)
+{
+	buffer_printf(out, "# HELP %s %s\n# TYPE %s %s\n", row->name, row->help, row->name,
+		      row->type);
+	if (!row->label)
+		buffer_printf(out, "%s %.15g\n", row->name, values[0]);
+	for (size_t i = 0; i < METRIC_MAX_SERIES && row->values[i]; i++)
+		buffer_printf(out, "%s{%s=\"%s\"} %.15g\n", row->name, row->label, row->values[i],
+			      values[i]);
+}
+
+void metrics_write(struct buffer *out)
+{
+	collect_process();
+	for (size_t metric = 0; metric < METRIC_COUNT; metric++)
+		write_row(out, &rows[metric], series[metric]);
+}
