@@ -21,7 +21,8 @@ struct kube_patch {
 	const char *namespace;
 	const char *name;
 	const char *uid;
-	/* If not NULL, the pod must be unchanged since this version: an atomic claim. */
+	/* If not NULL, the pod must be unchanged since this version: an atomic claim. If an answer
+	 * was lost, the change that it conflicts with may be this very one. */
 	const char *resource_version;
 	const struct kube_change *changes;
 	size_t change_count;

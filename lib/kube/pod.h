@@ -53,10 +53,9 @@ struct pod {
 	const char *namespace;
 	const char *name;
 	const char *resource_version;
-	/* Its Deployment, StatefulSet, DaemonSet or Job, or else its own name. The Jobs of a
-	 * CronJob share the CronJob's name. */
+	/* Its Deployment, StatefulSet, DaemonSet or Job, or else its own name. */
 	const char *workload;
-	const char *workload_kind; /* one of those five, or "Pod" */
+	const char *workload_kind; /* one of those four, or "Pod" */
 	/* The UID that the node uses in cgroups and grants. It differs from `uid` for a static pod.
 	 */
 	const char *node_uid;

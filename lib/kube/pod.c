@@ -1,0 +1,361 @@
+#include "kube/pod.h"
+
+#include <stdalign.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/cleanup.h"
+#include "base/text.h"
+
+#define MAX_NAME_LEN 253
+#define STATIC_UID_LEN 32
+#define CHUNK_SIZE 512
+
+/* A pod's strings and arrays are packed into a few chunks, which are freed together. */
+struct chunk {
+	struct chunk *next;
+	size_t size;
+	size_t used;
+	char bytes[];
+};
+
+struct stored_pod {
+	struct pod pod;
+	unsigned references;
+	bool failed; /* to allocate */
+	struct chunk *chunks;
+};
+
+static void *allocate(struct stored_pod *stored, size_t size, size_t alignment)
+{
+	struct chunk *chunk = stored->chunks;
+
+	if (!chunk || roundup(chunk->used, alignment) + size > chunk->size) {
+		chunk = calloc(1, sizeof(*chunk) + MAX(size, CHUNK_SIZE));
+		if (!chunk) {
+			stored->failed = true;
+			return NULL;
+		}
+		chunk->size = MAX(size, CHUNK_SIZE);
+		chunk->next = stored->chunks;
+		stored->chunks = chunk;
+	}
+	chunk->used = roundup(chunk->used, alignment) + size;
+	return chunk->bytes + chunk->used - size;
+}
+
+#define allocate_array(stored, type, count) allocate(stored, (count) * sizeof(type), alignof(type))
+
+static const char *keep_part(struct stored_pod *stored, const char *text, size_t len)
+{
+	char *copy = allocate(stored, len + 1, 1);
+
+	return copy ? memcpy(copy, text, len) : "";
+}
+
+static const char *keep(struct stored_pod *stored, const char *text)
+{
+	return text ? keep_part(stored, text, strlen(text)) : "";
+}
+
+static const char *keep_member(struct stored_pod *stored, const struct json *object,
+			       const char *key)
+{
+	return keep(stored, json_string(json_get(object, key)));
+}
+
+static size_t count_items(const struct json *container)
+{
+	size_t count = 0;
+
+	json_foreach(item, container)
+		count++;
+	return count;
+}
+
+/* The API server checks an object's own name, but not the name that it gives for its owner. */
+static bool is_name(const char *text)
+{
+	return text && text[0] && text[0] != '.' && text[0] != '-' &&
+	       strlen(text) <= MAX_NAME_LEN &&
+	       text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789.-")] == '\0';
+}
+
+static void read_labels(struct stored_pod *stored, const struct json *object)
+{
+	size_t count = count_items(object);
+	struct pod_label *labels =
+		allocate_array(stored, struct pod_label, MIN(count, POD_MAX_LABELS));
+	struct pod *pod = &stored->pod;
+
+	pod->labels = labels;
+	json_foreach(member, object)
+		if (labels && member->key && pod->label_count < POD_MAX_LABELS)
+			labels[pod->label_count++] = (struct pod_label){
+				.key = keep(stored, member->key),
+				.value = keep(stored, json_string(member)),
+			};
+}
+
+static bool is_our_annotation(const struct json *member)
+{
+	return member->key && member->type == JSON_STRING &&
+	       (text_after(member->key, POD_ANNOTATION_PREFIX) ||
+		text_equal(member->key, POD_DEFAULT_CONTAINER));
+}
+
+/* Cut at a NUL, "true\0junk" would pass for "true". */
+static const char *keep_whole_string(struct stored_pod *stored, const struct json *string)
+{
+	auto_buffer struct buffer text = { 0 };
+
+	for (size_t i = 0; i < string->text_len; i++) {
+		if (string->text[i])
+			buffer_append(&text, &string->text[i], 1);
+		else
+			buffer_puts(&text, "\uFFFD");
+	}
+	stored->failed |= text.failed;
+	return keep(stored, buffer_text(&text));
+}
+
+static void read_annotations(struct stored_pod *stored, const struct json *object)
+{
+	struct pod *pod = &stored->pod;
+	size_t count = 0;
+
+	json_foreach(member, object)
+		count += is_our_annotation(member);
+	struct pod_annotation *annotations = allocate_array(stored, struct pod_annotation, count);
+	pod->annotations = annotations;
+
+	json_foreach(member, object) {
+		bool oversized = member->text_len > POD_MAX_ANNOTATION_SIZE;
+
+		if (annotations && is_our_annotation(member))
+			annotations[pod->annotation_count++] = (struct pod_annotation){
+				.key = keep(stored, member->key),
+				.value = oversized ? "" : keep_whole_string(stored, member),
+				.oversized = oversized,
+			};
+	}
+}
+
+static const struct json *find_named(const struct json *array, const char *name)
+{
+	json_foreach(item, array)
+		if (text_equal(json_string(json_get(item, "name")), name))
+			return item;
+	return NULL;
+}
+
+static struct pod_container read_container(struct stored_pod *stored, const struct json *spec,
+					   const struct json *statuses,
+					   enum pod_container_kind kind)
+{
+	const char *name = json_string(json_get(spec, "name"));
+	const struct json *status = find_named(statuses, name);
+	const char *id = json_string(json_get(status, "containerID"));
+	const char *after_runtime = id ? strstr(id, "://") : NULL;
+	bool restarts = text_equal(json_string(json_get(spec, "restartPolicy")), "Always");
+
+	return (struct pod_container){
+		.name = keep(stored, name),
+		.image = keep_member(stored, spec, "image"),
+		.id = keep(stored, after_runtime ? after_runtime + strlen("://") : id),
+		.kind = kind == POD_CONTAINER_INIT && restarts ? POD_CONTAINER_SIDECAR : kind,
+		.running = json_at(status, "state", "running"),
+		.restarts = (unsigned)json_u64(json_get(status, "restartCount"), 0),
+	};
+}
+
+static void read_containers(struct stored_pod *stored, const struct json *object)
+{
+	static const struct {
+		const char *specs;
+		const char *statuses;
+		enum pod_container_kind kind;
+	} lists[] = {
+		{ "containers", "containerStatuses", POD_CONTAINER_REGULAR },
+		{ "initContainers", "initContainerStatuses", POD_CONTAINER_INIT },
+		{ "ephemeralContainers", "ephemeralContainerStatuses", POD_CONTAINER_EPHEMERAL },
+	};
+	struct pod *pod = &stored->pod;
+	size_t count = 0;
+
+	for (size_t i = 0; i < ARRAY_LEN(lists); i++)
+		count += count_items(json_at(object, "spec", lists[i].specs));
+	struct pod_container *containers = allocate_array(stored, struct pod_container, count);
+	pod->containers = containers;
+
+	for (size_t i = 0; containers && i < ARRAY_LEN(lists); i++) {
+		const struct json *statuses = json_at(object, "status", lists[i].statuses);
+
+		json_foreach(spec, json_at(object, "spec", lists[i].specs))
+			if (is_name(json_string(json_get(spec, "name"))))
+				containers[pod->container_count++] =
+					read_container(stored, spec, statuses, lists[i].kind);
+	}
+}
+
+static const struct json *find_controller(const struct json *metadata)
+{
+	json_foreach(owner, json_get(metadata, "ownerReferences"))
+		if (json_is_true(json_get(owner, "controller")))
+			return owner;
+	return NULL;
+}
+
+/* A Deployment calls its ReplicaSets NAME-HASH and labels their pods with HASH, which saves asking
+ * the API server who owns the ReplicaSet. Returns the length of NAME, or 0. */
+static size_t find_deployment(const char *replica_set, const char *hash)
+{
+	if (!hash || !hash[0] || !text_ends_with(replica_set, hash))
+		return 0;
+
+	size_t len = strlen(replica_set) - strlen(hash);
+	return len > 0 && replica_set[len - 1] == '-' ? len - 1 : 0;
+}
+
+static void read_workload(struct stored_pod *stored, const struct json *metadata)
+{
+	static const char *const direct_owners[] = { "StatefulSet", "DaemonSet", "Job" };
+	const struct json *owner = find_controller(metadata);
+	const char *kind = json_string(json_get(owner, "kind"));
+	const char *name = json_string(json_get(owner, "name"));
+	struct pod *pod = &stored->pod;
+
+	pod->workload = pod->name;
+	pod->workload_kind = "Pod";
+	if (!is_name(name))
+		return;
+
+	for (size_t i = 0; i < ARRAY_LEN(direct_owners); i++) {
+		if (text_equal(kind, direct_owners[i])) {
+			pod->workload = keep(stored, name);
+			pod->workload_kind = direct_owners[i];
+		}
+	}
+	size_t len = find_deployment(name,
+				     json_string(json_at(metadata, "labels", "pod-template-hash")));
+	if (len > 0 && text_equal(kind, "ReplicaSet")) {
+		pod->workload = keep_part(stored, name, len);
+		pod->workload_kind = "Deployment";
+	}
+}
+
+/* Anyone can write this annotation. Taking only the form of a static pod's hash keeps it from
+ * naming an ordinary pod, whose UID has dashes. */
+static const char *find_static_uid(const struct json *metadata)
+{
+	const char *hash =
+		json_string(json_at(metadata, "annotations", "kubernetes.io/config.mirror"));
+
+	if (!hash || strlen(hash) != STATIC_UID_LEN)
+		return NULL;
+	return strspn(hash, "0123456789abcdef") == STATIC_UID_LEN ? hash : NULL;
+}
+
+static enum pod_phase find_phase(const char *name)
+{
+	static const char *const names[] = {
+		[POD_PENDING] = "Pending",
+		[POD_RUNNING] = "Running",
+		[POD_SUCCEEDED] = "Succeeded",
+		[POD_FAILED] = "Failed",
+	};
+
+	for (size_t phase = 0; phase < ARRAY_LEN(names); phase++)
+		if (text_equal(name, names[phase]))
+			return (enum pod_phase)phase;
+	return POD_UNKNOWN;
+}
+
+static void read_pod(struct stored_pod *stored, const struct json *object)
+{
+	const struct json *metadata = json_get(object, "metadata");
+	const struct json *spec = json_get(object, "spec");
+	const char *static_uid = find_static_uid(metadata);
+	struct pod *pod = &stored->pod;
+
+	pod->uid = keep_member(stored, metadata, "uid");
+	pod->node_uid = static_uid ? keep(stored, static_uid) : pod->uid;
+	pod->namespace = keep_member(stored, metadata, "namespace");
+	pod->name = keep_member(stored, metadata, "name");
+	pod->resource_version = keep_member(stored, metadata, "resourceVersion");
+	pod->deleting = json_string(json_get(metadata, "deletionTimestamp"));
+	pod->runtime_class = keep_member(stored, spec, "runtimeClassName");
+	pod->host_pid = json_is_true(json_get(spec, "hostPID"));
+	pod->phase = find_phase(json_string(json_at(object, "status", "phase")));
+	read_workload(stored, metadata);
+	read_labels(stored, json_get(metadata, "labels"));
+	read_annotations(stored, json_get(metadata, "annotations"));
+	read_containers(stored, object);
+}
+
+int pod_parse(const struct json *object, const struct pod **ret, struct error *err)
+{
+	static const char *const identity[] = { "uid", "namespace", "name" };
+
+	for (size_t i = 0; i < ARRAY_LEN(identity); i++)
+		if (!is_name(json_string(json_at(object, "metadata", identity[i]))))
+			return error_set(err, -EINVAL, "a pod has no valid %s", identity[i]);
+
+	struct stored_pod *stored = calloc(1, sizeof(*stored));
+	if (!stored)
+		return error_no_memory(err);
+	stored->references = 1;
+	read_pod(stored, object);
+	if (stored->failed) {
+		pod_unref(&stored->pod);
+		return error_no_memory(err);
+	}
+	*ret = &stored->pod;
+	return 0;
+}
+
+const struct pod *pod_ref(const struct pod *pod)
+{
+	if (pod)
+		((struct stored_pod *)pod)->references++;
+	return pod;
+}
+
+void pod_unref(const struct pod *pod)
+{
+	struct stored_pod *stored = (struct stored_pod *)pod;
+
+	if (!stored || --stored->references > 0)
+		return;
+	while (stored->chunks) {
+		struct chunk *chunk = stored->chunks;
+
+		stored->chunks = chunk->next;
+		free(chunk);
+	}
+	free(stored);
+}
+
+const char *pod_label(const struct pod *pod, const char *key)
+{
+	for (size_t i = 0; i < pod->label_count; i++)
+		if (text_equal(pod->labels[i].key, key))
+			return pod->labels[i].value;
+	return NULL;
+}
+
+const struct pod_annotation *pod_annotation(const struct pod *pod, const char *key)
+{
+	for (size_t i = 0; i < pod->annotation_count; i++)
+		if (text_equal(pod->annotations[i].key, key))
+			return &pod->annotations[i];
+	return NULL;
+}
+
+const struct pod_container *pod_container(const struct pod *pod, const char *name)
+{
+	for (size_t i = 0; i < pod->container_count; i++)
+		if (text_equal(pod->containers[i].name, name))
+			return &pod->containers[i];
+	return NULL;
+}

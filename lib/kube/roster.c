@@ -1,0 +1,96 @@
+#include "kube/roster.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "base/text.h"
+
+/* A node has a few hundred pods at most, so searching needs no index. */
+static struct roster_entry *find_namesake(const struct roster *roster, const struct pod *pod)
+{
+	for (size_t i = 0; i < roster->count; i++) {
+		const struct pod *known = roster->entries[i].pod;
+
+		if (text_equal(known->name, pod->name) &&
+		    text_equal(known->namespace, pod->namespace))
+			return &roster->entries[i];
+	}
+	return NULL;
+}
+
+static void remove_entry(struct roster *roster, struct roster_entry *entry)
+{
+	auto_pod const struct pod *pod = entry->pod;
+
+	*entry = roster->entries[--roster->count];
+	if (roster->handler->deleted)
+		roster->handler->deleted(roster->context, pod);
+}
+
+int roster_put(struct roster *roster, const struct pod *pod, struct error *err)
+{
+	if (array_reserve(&roster->entries, &roster->capacity, roster->count + 1) < 0)
+		return error_no_memory(err);
+
+	struct roster_entry *entry = find_namesake(roster, pod);
+	if (entry && !text_equal(entry->pod->uid, pod->uid)) {
+		remove_entry(roster, entry);
+		entry = NULL;
+	}
+
+	auto_pod const struct pod *previous = entry ? entry->pod : NULL;
+	if (!entry)
+		entry = &roster->entries[roster->count++];
+	entry->listed = true;
+	if (previous && text_equal(previous->resource_version, pod->resource_version)) {
+		previous = NULL;
+		return 0;
+	}
+	entry->pod = pod_ref(pod);
+	if (roster->handler->changed)
+		roster->handler->changed(roster->context, pod, previous);
+	return 0;
+}
+
+void roster_remove(struct roster *roster, const struct pod *pod)
+{
+	struct roster_entry *entry = find_namesake(roster, pod);
+
+	if (entry && text_equal(entry->pod->uid, pod->uid))
+		remove_entry(roster, entry);
+}
+
+void roster_begin_list(struct roster *roster)
+{
+	for (size_t i = 0; i < roster->count; i++)
+		roster->entries[i].listed = false;
+}
+
+void roster_end_list(struct roster *roster)
+{
+	for (size_t i = roster->count; i-- > 0;)
+		if (!roster->entries[i].listed)
+			remove_entry(roster, &roster->entries[i]);
+}
+
+const struct pod *roster_find(const struct roster *roster, const char *uid)
+{
+	const struct pod *mirror = NULL;
+
+	for (size_t i = 0; i < roster->count; i++) {
+		const struct pod *pod = roster->entries[i].pod;
+
+		if (text_equal(pod->uid, uid))
+			return pod;
+		if (text_equal(pod->node_uid, uid))
+			mirror = pod;
+	}
+	return mirror;
+}
+
+void roster_deinit(struct roster *roster)
+{
+	for (size_t i = 0; i < roster->count; i++)
+		pod_unref(roster->entries[i].pod);
+	free(roster->entries);
+}

@@ -1,0 +1,34 @@
+/* The pods that a watch knows. It turns what the server sends into changes and deletions, and
+ * tells the handler of each. Private to lib/kube. */
+#pragma once
+
+#include "kube/watch.h"
+
+struct roster_entry {
+	const struct pod *pod;
+	bool listed; /* seen since roster_begin_list */
+};
+
+/* Set the first two members, and zero the rest. */
+struct roster {
+	const struct kube_watch_handler *handler;
+	void *context;
+
+	struct roster_entry *entries;
+	size_t count;
+	size_t capacity;
+};
+
+/* Keeps a reference to `pod`. */
+must_check int roster_put(struct roster *roster, const struct pod *pod, struct error *err);
+void roster_remove(struct roster *roster, const struct pod *pod);
+
+/* The end of a list removes every pod that has not been put since its beginning. */
+void roster_begin_list(struct roster *roster);
+void roster_end_list(struct roster *roster);
+
+/* By `uid`, or else by `node_uid`. */
+const struct pod *roster_find(const struct roster *roster, const char *uid);
+
+/* Tells the handler nothing. */
+void roster_deinit(struct roster *roster);
