@@ -33,6 +33,7 @@ struct snapshot_paths {
 	struct error warning;      /* why one of those two was not written; otherwise "" */
 };
 
+/* In the order in which retention gives them up. */
 enum snapshot_state {
 	SNAPSHOT_SETTLED,  /* uploaded, or never meant to be */
 	SNAPSHOT_REJECTED, /* the store refused it for good */

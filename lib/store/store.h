@@ -1,13 +1,13 @@
 /* The agent's half of the store: it uploads what supervisors saved (see snapshot.h), cleans up
  * after crashes, and keeps the node path within its age and size. It lives on the loop and never
- * blocks it: folders are walked by a short-lived thread that has every signal blocked.
+ * blocks it: folders are walked by a work queue of its own.
  * At rest it holds one timer. Nothing that it hands out holds a secret. */
 #pragma once
 
 #include "base/buffer.h"
 #include "store/settings.h"
 
-struct http;
+struct http_client;
 struct loop;
 struct store;
 
@@ -46,7 +46,7 @@ struct store_stats {
 
 /* Checks the settings, without the network, and starts with a store_rescan. With no
  * `settings->upload` it only tidies. The settings' strings must outlive the store. */
-must_check int store_new(struct loop *loop, struct http *http,
+must_check int store_new(struct loop *loop, struct http_client *http,
 			 const struct store_settings *settings, store_event_fn *on_event,
 			 void *context, struct store **ret, struct error *err);
 

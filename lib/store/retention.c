@@ -1,0 +1,243 @@
+#include "store/retention.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/hash.h"
+#include "base/table.h"
+#include "store/layout.h"
+#include "store/ticket.h"
+#include "store/walk.h"
+
+/* A sweep goes this fraction below the size, so that the next save does not need another. */
+#define HEADROOM_DIVISOR 20
+
+/* Paths would cost too much memory. So one walk lists these, and a second finds the doomed. */
+struct entry {
+	uint64_t path_hash;
+	uint64_t saved_wall_ns;
+	uint64_t bytes;
+	uint32_t namespace;
+	uint8_t state;
+	bool doomed;
+};
+
+struct namespace
+{
+	uint64_t name_hash;
+	uint64_t bytes;
+	size_t next; /* its first entry that is not doomed, once they are in order of eviction */
+};
+
+struct sweep {
+	const struct store_settings *settings;
+	struct retention_report *report;
+	struct walk walk;
+	uint64_t now_wall_ns;
+	uint64_t seed;
+	struct table namespaces;
+	struct entry *entries;
+	size_t count;
+	size_t capacity;
+};
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int compare_eviction(const void *first, const void *second)
+{
+	const struct entry *a = first;
+	const struct entry *b = second;
+
+	if (a->namespace != b->namespace)
+		return COMPARE(a->namespace, b->namespace);
+	if (a->state != b->state)
+		return COMPARE(a->state, b->state);
+	return COMPARE(a->saved_wall_ns, b->saved_wall_ns);
+}
+
+static int compare_path(const void *first, const void *second)
+{
+	const struct entry *a = first;
+	const struct entry *b = second;
+
+	return COMPARE(a->path_hash, b->path_hash);
+}
+
+static void append_string(struct buffer *list, const char *text)
+{
+	buffer_append(list, text, strlen(text) + 1);
+}
+
+static uint64_t hash_path(const struct sweep *sweep, const char *path)
+{
+	return hash_bytes(path, strlen(path), sweep->seed);
+}
+
+static bool awaits_upload(const struct sweep *sweep, const struct walk_snapshot *snapshot)
+{
+	return snapshot->state == SNAPSHOT_QUEUED && sweep->settings->upload;
+}
+
+static bool has_expired(const struct sweep *sweep, const struct walk_snapshot *snapshot)
+{
+	uint64_t age_ns = sweep->settings->retention_age_ns;
+
+	return age_ns > 0 && snapshot->saved_wall_ns < sweep->now_wall_ns &&
+	       sweep->now_wall_ns - snapshot->saved_wall_ns >= age_ns;
+}
+
+static bool delete_snapshot(struct sweep *sweep, const struct walk_snapshot *snapshot)
+{
+	auto_buffer struct buffer ticket = { 0 };
+	bool forced = awaits_upload(sweep, snapshot) &&
+		      ticket_read(snapshot->path, &ticket, NULL) != -ENOENT;
+
+	if (layout_remove(snapshot->path, &sweep->walk.trouble) < 0)
+		return false;
+	sweep->report->deleted++;
+	if (forced) {
+		append_string(&sweep->report->forced_out, snapshot->path);
+		append_string(&sweep->report->forced_out, buffer_text(&ticket));
+	}
+	return true;
+}
+
+static int add_entry(struct sweep *sweep, const struct walk_snapshot *snapshot)
+{
+	const char *key = layout_key(snapshot->path);
+	uint64_t name_hash = hash_bytes(key, strcspn(key, "/"), sweep->seed);
+
+	if (array_reserve(&sweep->entries, &sweep->capacity, sweep->count + 1) < 0)
+		return -ENOMEM;
+	struct namespace *namespace = table_add(&sweep->namespaces, &name_hash);
+	if (!namespace)
+		return -ENOMEM;
+
+	namespace->bytes += snapshot->bytes;
+	sweep->entries[sweep->count++] = (struct entry){
+		.path_hash = hash_path(sweep, snapshot->path),
+		.saved_wall_ns = snapshot->saved_wall_ns,
+		.bytes = snapshot->bytes,
+		.namespace = table_number(&sweep->namespaces, namespace),
+		.state = (uint8_t)snapshot->state,
+	};
+	return 0;
+}
+
+static void list_or_expire(void *context, const struct walk_snapshot *snapshot)
+{
+	struct sweep *sweep = context;
+	struct retention_report *report = sweep->report;
+
+	if (awaits_upload(sweep, snapshot))
+		append_string(&report->queued, snapshot->path);
+	else if (has_expired(sweep, snapshot) && delete_snapshot(sweep, snapshot))
+		return;
+
+	report->bytes += snapshot->bytes;
+	if (report->oldest_wall_ns == 0 || snapshot->saved_wall_ns < report->oldest_wall_ns)
+		report->oldest_wall_ns = snapshot->saved_wall_ns;
+	if (add_entry(sweep, snapshot) < 0)
+		report->incomplete = true;
+}
+
+/* The largest of the namespaces that still have a snapshot in this state, or NULL. */
+static struct namespace *largest_with(const struct sweep *sweep, enum snapshot_state state)
+{
+	struct namespace *largest = NULL;
+
+	for (size_t i = 0; i < sweep->namespaces.count; i++) {
+		struct namespace *namespace = table_row(&sweep->namespaces, i);
+		const struct entry *next = &sweep->entries[namespace->next];
+
+		if (namespace->next == sweep->count || next->namespace != i || next->state != state)
+			continue;
+		if (!largest || namespace->bytes > largest->bytes)
+			largest = namespace;
+	}
+	return largest;
+}
+
+/* Dooms snapshots in this state until `bytes` is down to `goal`. Returns what is then left. */
+static uint64_t doom(struct sweep *sweep, enum snapshot_state state, uint64_t bytes, uint64_t goal)
+{
+	for (struct namespace *namespace;
+	     bytes > goal && (namespace = largest_with(sweep, state));) {
+		struct entry *entry = &sweep->entries[namespace->next++];
+
+		entry->doomed = true;
+		namespace->bytes -= entry->bytes;
+		bytes -= entry->bytes;
+	}
+	return bytes;
+}
+
+static void choose_doomed(struct sweep *sweep)
+{
+	uint64_t limit = sweep->settings->retention_bytes;
+	uint64_t bytes = sweep->report->bytes;
+
+	qsort(sweep->entries, sweep->count, sizeof(struct entry), compare_eviction);
+	for (size_t i = sweep->count; i-- > 0;) {
+		struct namespace *namespace =
+			table_row(&sweep->namespaces, sweep->entries[i].namespace);
+
+		namespace->next = i;
+	}
+	/* Headroom is not worth a profile that the store never got. */
+	bytes = doom(sweep, SNAPSHOT_SETTLED, bytes, limit - limit / HEADROOM_DIVISOR);
+	bytes = doom(sweep, SNAPSHOT_REJECTED, bytes, limit);
+	doom(sweep, SNAPSHOT_QUEUED, bytes, limit);
+	qsort(sweep->entries, sweep->count, sizeof(struct entry), compare_path);
+}
+
+static void delete_if_doomed(void *context, const struct walk_snapshot *snapshot)
+{
+	struct sweep *sweep = context;
+	const struct entry key = { .path_hash = hash_path(sweep, snapshot->path) };
+	const struct entry *entry =
+		bsearch(&key, sweep->entries, sweep->count, sizeof(key), compare_path);
+
+	/* The first walk may have met a save under way, and missed its ticket. */
+	if (!entry || !entry->doomed || snapshot->state > entry->state)
+		return;
+	if (delete_snapshot(sweep, snapshot))
+		sweep->report->bytes -= entry->bytes;
+}
+
+void retention_sweep(const struct store_settings *settings, struct retention_report *ret)
+{
+	char root[PATH_MAX];
+	struct sweep sweep = {
+		.settings = settings,
+		.report = ret,
+		.walk = { .root = root, .visit = list_or_expire, .context = &sweep },
+		.now_wall_ns = clock_wall_ns(),
+		.seed = random_seed(),
+	};
+
+	*ret = (struct retention_report){ 0 };
+	if (layout_root(settings->output, root, &ret->trouble) < 0)
+		return;
+	table_init(&sweep.namespaces, sizeof(uint64_t), sizeof(struct namespace));
+
+	walk_run(&sweep.walk);
+	if (settings->retention_bytes > 0 && ret->bytes > settings->retention_bytes &&
+	    sweep.count > 0) {
+		choose_doomed(&sweep);
+		sweep.walk.visit = delete_if_doomed;
+		walk_run(&sweep.walk);
+	}
+
+	ret->incomplete |= sweep.walk.incomplete || ret->queued.failed;
+	ret->trouble = sweep.walk.trouble;
+	table_deinit(&sweep.namespaces);
+	free(sweep.entries);
+}
+
+void retention_report_deinit(struct retention_report *report)
+{
+	buffer_deinit(&report->queued);
+	buffer_deinit(&report->forced_out);
+}

@@ -1,0 +1,26 @@
+/* One sweep of the node path: it deletes what is too old, then what does not fit, and says what
+ * is left. It blocks, and holds 32 bytes for each snapshot and the paths of those that are queued.
+ *
+ * Room is made from snapshots that await nothing, then from rejected ones, and only then from the
+ * queue; each time from the namespace that holds most, oldest first. Age alone never takes a
+ * snapshot out of the queue. */
+#pragma once
+
+#include "base/buffer.h"
+#include "store/settings.h"
+
+struct retention_report {
+	uint64_t bytes;
+	uint64_t deleted;
+	uint64_t oldest_wall_ns; /* when the oldest that is left was saved; 0 if none is */
+	/* Both are strings laid end to end, each with its NUL, and empty if there is no upload. */
+	struct buffer queued;     /* paths, of which some may have been forced out since */
+	struct buffer forced_out; /* a path, then its ticket's text */
+	bool incomplete;          /* sweep again soon */
+	struct error trouble;     /* the last failure, or "" */
+};
+
+/* Overwrites `ret`, which then needs retention_report_deinit. */
+void retention_sweep(const struct store_settings *settings, struct retention_report *ret);
+
+void retention_report_deinit(struct retention_report *report);

@@ -1,0 +1,105 @@
+#include "store/ticket.h"
+
+#include <fcntl.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "store/layout.h"
+
+#define MAX_TEXT 512 /* of one name or label, which keeps a ticket within MAX_SIZE */
+#define MAX_SIZE (512 * KIB)
+
+static const struct {
+	const char *key;
+	size_t offset;
+} subject_members[] = {
+	{ "node", offsetof(struct job_subject, node) },
+	{ "namespace", offsetof(struct job_subject, namespace) },
+	{ "workload", offsetof(struct job_subject, workload) },
+	{ "pod", offsetof(struct job_subject, pod) },
+	{ "pod_uid", offsetof(struct job_subject, pod_uid) },
+	{ "container", offsetof(struct job_subject, container) },
+	{ "image", offsetof(struct job_subject, image) },
+	{ "request_id", offsetof(struct job_subject, request_id) },
+	{ "origin", offsetof(struct job_subject, origin) },
+};
+
+static const char **subject_member(struct job_subject *subject, size_t number)
+{
+	return (const char **)((char *)subject + subject_members[number].offset);
+}
+
+static void put_text(struct json_writer *writer, const char *key, const char *value)
+{
+	char clean[MAX_TEXT];
+
+	if (!value)
+		return;
+	text_clean(clean, sizeof(clean), value, strlen(value));
+	json_put_string(writer, key, clean);
+}
+
+static void put_labels(struct json_writer *writer, const struct json *labels)
+{
+	size_t count = 0;
+
+	json_begin_object(writer, "labels");
+	json_foreach(label, labels)
+		if (label->key && label->key_len < MAX_TEXT && count++ < TICKET_MAX_LABELS)
+			put_text(writer, label->key, json_string(label));
+	json_end_object(writer);
+}
+
+int ticket_write(const char *path, const struct snapshot_spec *spec, const struct profile *profile,
+		 struct error *err)
+{
+	struct job_subject subject = *spec->subject;
+	auto_buffer struct buffer text = { 0 };
+	struct json_writer writer;
+	char mark[PATH_MAX];
+
+	json_writer_init(&writer, &text, JSON_COMPACT);
+	json_begin_object(&writer, NULL);
+	json_put_u64(&writer, "version", TICKET_VERSION);
+	for (size_t i = 0; i < ARRAY_LEN(subject_members); i++)
+		put_text(&writer, subject_members[i].key, *subject_member(&subject, i));
+	json_put_u64(&writer, "start_ns", profile->start_wall_ns);
+	json_put_u64(&writer, "duration_ns", profile->duration_ns);
+	put_labels(&writer, spec->labels);
+	json_end_object(&writer);
+
+	int r = json_writer_finish(&writer, err);
+	if (r < 0)
+		return r;
+	return file_replace(layout_mark(path, LAYOUT_QUEUED, mark), text.data, text.len,
+			    LAYOUT_FILE_MODE, FILE_DURABLE, err);
+}
+
+int ticket_read(const char *path, struct buffer *out, struct error *err)
+{
+	char mark[PATH_MAX];
+
+	return file_read(AT_FDCWD, layout_mark(path, LAYOUT_QUEUED, mark), MAX_SIZE, out, err);
+}
+
+void ticket_parse(const char *text, struct ticket *ret)
+{
+	*ret = (struct ticket){ 0 };
+	if (json_parse(text, strlen(text), &ret->tree, NULL) < 0)
+		return;
+	for (size_t i = 0; i < ARRAY_LEN(subject_members); i++)
+		*subject_member(&ret->subject, i) =
+			json_string(json_get(ret->tree, subject_members[i].key));
+	ret->labels = json_get(ret->tree, "labels");
+	ret->start_wall_ns = json_u64(json_get(ret->tree, "start_ns"), 0);
+	ret->duration_ns = json_u64(json_get(ret->tree, "duration_ns"), 0);
+}
+
+void ticket_deinit(struct ticket *ticket)
+{
+	json_free(ticket->tree);
+	*ticket = (struct ticket){ 0 };
+}

@@ -1,0 +1,278 @@
+#include "store/walk.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/table.h"
+#include "base/text.h"
+#include "store/layout.h"
+
+#define LOCK_TRIES 50
+#define LOCK_PAUSE_US 10000
+
+enum part {
+	PART_PROFILE = 1 << 0,
+	PART_SUMMARY = 1 << 1,
+	PART_VIEW = 1 << 2,
+	PART_UNFINISHED = 1 << 3,
+	PART_QUEUED = 1 << 4,
+	PART_REJECTED = 1 << 5,
+};
+
+/* The files of one folder that share a stem. */
+struct group {
+	char stem[LAYOUT_STEM_SIZE];
+	unsigned parts;
+	uint64_t saved_wall_ns;
+	uint64_t bytes;
+};
+
+struct walker {
+	struct walk *walk;
+	char path[PATH_MAX]; /* of the folder being read */
+};
+
+static uint64_t disk_bytes(const struct stat *status)
+{
+	return (uint64_t)MAX(status->st_size, status->st_blocks * 512);
+}
+
+uint64_t walk_measure(const char *path)
+{
+	char other[PATH_MAX];
+	struct layout_file file;
+	struct stat status;
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; layout_file_at(i, &file); i++)
+		if (lstat(layout_sibling(path, file.suffix, other), &status) == 0)
+			bytes += disk_bytes(&status);
+	return bytes;
+}
+
+static void note_failure(struct walker *walker, int code, const char *action)
+{
+	if (code != -ENOENT)
+		(void)error_sys(&walker->walk->trouble, code, "%s %s", action, walker->path);
+}
+
+/* Returns a descriptor that keeps savers out until it is closed, or -1. A saver may be frozen, so
+ * the wait is short, and there is only one in a walk. */
+static int lock_savers_out(struct walker *walker)
+{
+	struct walk *walk = walker->walk;
+
+	auto_close int fd = layout_open_reserve(walk->root, &walk->trouble);
+	if (fd < 0)
+		return -1;
+	for (int tries = 1; flock(fd, LOCK_EX | LOCK_NB) < 0; tries++) {
+		if (errno != EWOULDBLOCK) {
+			(void)error_sys(&walk->trouble, -errno, "lock %s", walk->root);
+			return -1;
+		}
+		if (walk->incomplete || tries == LOCK_TRIES) {
+			walk->incomplete = true;
+			return -1;
+		}
+		usleep(LOCK_PAUSE_US);
+	}
+	return fd_take(&fd);
+}
+
+static unsigned part_of(const char *suffix, bool hidden)
+{
+	struct layout_file file;
+
+	if (hidden && text_equal(suffix, LAYOUT_UNFINISHED))
+		return PART_UNFINISHED;
+	if (hidden && text_equal(suffix, LAYOUT_QUEUED))
+		return PART_QUEUED;
+	if (hidden)
+		return text_equal(suffix, LAYOUT_REJECTED) ? PART_REJECTED : 0;
+	if (text_equal(suffix, LAYOUT_PROFILE))
+		return PART_PROFILE;
+	if (text_equal(suffix, LAYOUT_SUMMARY))
+		return PART_SUMMARY;
+	for (size_t i = 0; layout_file_at(i, &file); i++)
+		if (text_equal(suffix, file.suffix))
+			return PART_VIEW;
+	return 0;
+}
+
+static void remove_draft(struct walker *walker, int folder_fd, const char *name)
+{
+	auto_close int lock_fd = lock_savers_out(walker);
+
+	if (lock_fd >= 0 && unlinkat(folder_fd, name, 0) < 0)
+		note_failure(walker, -errno, "delete a draft in");
+}
+
+static void gather_file(struct walker *walker, int folder_fd, const char *name,
+			struct table *groups)
+{
+	char stem[LAYOUT_STEM_SIZE];
+	struct stat status;
+	bool hidden = name[0] == '.';
+
+	const char *suffix = layout_split(name + strspn(name, "."), stem);
+	if (!suffix || fstatat(folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+	    !S_ISREG(status.st_mode))
+		return;
+	if (hidden && text_ends_with(suffix, FILE_DRAFT_SUFFIX)) {
+		remove_draft(walker, folder_fd, name);
+		return;
+	}
+
+	struct group *group = table_add(groups, stem);
+	if (!group) {
+		note_failure(walker, -ENOMEM, "read");
+		return;
+	}
+	unsigned part = part_of(suffix, hidden);
+	group->parts |= part;
+	if (part && !hidden)
+		group->bytes += disk_bytes(&status);
+	if (part == PART_PROFILE)
+		group->saved_wall_ns = (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND +
+				       (uint64_t)status.st_mtim.tv_nsec;
+}
+
+/* The folder was read without the lock, so what is there is asked again under it. */
+static void clear_debris(struct walker *walker, const char *path)
+{
+	char mark[PATH_MAX];
+
+	auto_close int lock_fd = lock_savers_out(walker);
+	if (lock_fd < 0)
+		return;
+	layout_mark(path, LAYOUT_UNFINISHED, mark);
+	if (access(path, F_OK) == 0) {
+		unlink(mark);
+	} else if (errno != ENOENT) {
+		note_failure(walker, -errno, "read");
+	} else if (access(mark, F_OK) == 0) {
+		(void)!layout_remove(path, &walker->walk->trouble);
+	} else {
+		/* Somebody else took the profile away, and what they left is theirs. */
+		unlink(layout_mark(path, LAYOUT_QUEUED, mark));
+		unlink(layout_mark(path, LAYOUT_REJECTED, mark));
+	}
+}
+
+static void settle_group(struct walker *walker, const struct group *group)
+{
+	const unsigned parts = group->parts;
+	const bool has_ticket = parts & (PART_QUEUED | PART_REJECTED);
+	char path[PATH_MAX];
+	struct walk_snapshot snapshot = {
+		.path = path,
+		.saved_wall_ns = group->saved_wall_ns,
+		.bytes = group->bytes,
+	};
+
+	if (snprintf(path, sizeof(path), "%s/%s" LAYOUT_PROFILE, walker->path, group->stem) < 0)
+		return;
+	if ((parts & PART_UNFINISHED) || (has_ticket && !(parts & PART_PROFILE)))
+		clear_debris(walker, path);
+	if (!(parts & PART_PROFILE) || !(has_ticket || (parts & PART_SUMMARY)))
+		return;
+
+	if (has_ticket)
+		snapshot.state = parts & PART_QUEUED ? SNAPSHOT_QUEUED : SNAPSHOT_REJECTED;
+	walker->walk->visit(walker->walk->context, &snapshot);
+}
+
+static void walk_files(struct walker *walker, DIR *folder)
+{
+	struct table groups;
+
+	table_init(&groups, LAYOUT_STEM_SIZE, sizeof(struct group));
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		gather_file(walker, dirfd(folder), entry->d_name, &groups);
+	for (size_t i = 0; i < groups.count; i++)
+		settle_group(walker, table_row(&groups, i));
+	table_deinit(&groups);
+}
+
+static bool is_empty(DIR *folder)
+{
+	rewinddir(folder);
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+			return false;
+	return true;
+}
+
+/* Above the date a name says little, so there the mode must be podprof's too. */
+static bool is_own_folder(DIR *folder, enum layout_level level)
+{
+	struct stat status;
+
+	return level >= LAYOUT_DATE || (fstat(dirfd(folder), &status) == 0 &&
+					(status.st_mode & 0777) == LAYOUT_FOLDER_MODE);
+}
+
+static DIR *open_folder(struct walker *walker, int parent_fd, const char *name, int flags)
+{
+	auto_close int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC | flags);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+
+	if (folder)
+		fd_take(&fd);
+	else if (errno != ENOTDIR && errno != ELOOP)
+		note_failure(walker, -errno, "read");
+	return folder;
+}
+
+static bool walk_folders(struct walker *walker, DIR *parent, enum layout_level level);
+
+/* Returns whether the folder was removed. */
+static bool walk_folder(struct walker *walker, int parent_fd, const char *name,
+			enum layout_level level)
+{
+	bool pruned_within = false;
+
+	auto_dir DIR *folder = open_folder(walker, parent_fd, name, O_NOFOLLOW);
+	if (!folder)
+		return false;
+	if (level == LAYOUT_CONTAINER)
+		walk_files(walker, folder);
+	else
+		pruned_within = walk_folders(walker, folder, level + 1);
+
+	if (!is_empty(folder) || !(pruned_within || is_own_folder(folder, level)))
+		return false;
+	auto_close int lock_fd = lock_savers_out(walker);
+	return lock_fd >= 0 && unlinkat(parent_fd, name, AT_REMOVEDIR) == 0;
+}
+
+/* Walks the folders in `parent`, which are at `level`. Returns whether any was removed. */
+static bool walk_folders(struct walker *walker, DIR *parent, enum layout_level level)
+{
+	size_t len = strlen(walker->path);
+	bool pruned = false;
+
+	for (const struct dirent *entry; (entry = readdir(parent));) {
+		if (!layout_is_folder(level, entry->d_name))
+			continue;
+		snprintf(walker->path + len, sizeof(walker->path) - len, "/%s", entry->d_name);
+		pruned |= walk_folder(walker, dirfd(parent), entry->d_name, level);
+	}
+	walker->path[len] = '\0';
+	return pruned;
+}
+
+void walk_run(struct walk *walk)
+{
+	struct walker walker = { .walk = walk };
+
+	text_copy(walker.path, sizeof(walker.path), walk->root);
+	auto_dir DIR *root = open_folder(&walker, AT_FDCWD, walk->root, 0);
+	if (root)
+		walk_folders(&walker, root, LAYOUT_NAMESPACE);
+}
