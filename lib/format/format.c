@@ -4,7 +4,7 @@
 
 #include "base/choice.h"
 
-const struct format_ops *const formats[] = { &format_raw, &format_pprof, NULL };
+const struct format_ops *const formats[] = { &format_flamegraph, &format_raw, &format_pprof, NULL };
 
 #define FORMAT_COUNT (ARRAY_LEN(formats) - 1)
 

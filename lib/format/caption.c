@@ -1,0 +1,72 @@
+#include "format/caption.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#define ELLIPSIS "\u2026"
+/* Nearly every wide character lies past the first of the CJK radicals, and few narrow ones do. */
+#define FIRST_WIDE_CHARACTER 0x2e80
+
+char *caption_time(uint64_t ns, char out[CAPTION_SIZE])
+{
+	if (ns >= NS_PER_SECOND)
+		snprintf(out, CAPTION_SIZE, "%.2f s", clock_seconds(ns));
+	else
+		snprintf(out, CAPTION_SIZE, "%.1f ms", (double)ns / (double)NS_PER_MS);
+	return out;
+}
+
+char *caption_count(uint64_t count, const char *noun, char out[CAPTION_SIZE])
+{
+	char digits[sizeof("18446744073709551615")];
+	int left = snprintf(digits, sizeof(digits), "%" PRIu64, count);
+	size_t len = 0;
+
+	for (const char *digit = digits; left-- > 0; digit++) {
+		out[len++] = *digit;
+		if (left > 0 && left % 3 == 0)
+			out[len++] = ',';
+	}
+	snprintf(out + len, CAPTION_SIZE - len, " %s%s", noun, count == 1 ? "" : "s");
+	return out;
+}
+
+/* Returns the length of the longest start of `text` that fits, and takes its width from `*cells`.
+ */
+static size_t take_cells(const char *text, size_t len, size_t *cells)
+{
+	size_t at = 0;
+	uint32_t character;
+
+	for (size_t step; (step = utf8_decode(text + at, len - at, &character)); at += step) {
+		size_t width = character >= FIRST_WIDE_CHARACTER ? 2 : 1;
+
+		if (width > *cells)
+			break;
+		*cells -= width;
+	}
+	return at;
+}
+
+size_t caption_cells(const char *text)
+{
+	size_t left = SIZE_MAX;
+
+	take_cells(text, strlen(text), &left);
+	return SIZE_MAX - left;
+}
+
+char *caption_fit(const char *text, size_t cells, char *out, size_t size)
+{
+	if (caption_cells(text) <= cells && text_copy(out, size, text))
+		return out;
+
+	cells -= MIN(cells, 1);
+	size_t len = take_cells(text, strnlen(text, size - sizeof(ELLIPSIS)), &cells);
+	snprintf(out, size, "%.*s%s", (int)len, text, len > 0 ? ELLIPSIS : "");
+	return out;
+}

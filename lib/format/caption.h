@@ -1,0 +1,18 @@
+/* Short text for people, in clean UTF-8. A function that takes `out` returns it. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define CAPTION_SIZE 48
+
+/* "1.25 s" */
+char *caption_time(uint64_t ns, char out[CAPTION_SIZE]);
+/* "1,250 samples", of the noun "sample" */
+char *caption_count(uint64_t count, const char *noun, char out[CAPTION_SIZE]);
+
+/* Cuts `text` to so many cells of a fixed-width font, and marks a cut with an ellipsis. */
+char *caption_fit(const char *text, size_t cells, char *out, size_t size);
+
+/* How many cells `text` takes. */
+size_t caption_cells(const char *text);

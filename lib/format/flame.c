@@ -1,0 +1,235 @@
+#include "format/flame.h"
+
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "format/caption.h"
+#include "format/template.h"
+
+/* In pixels. A cell is one character of flame.css's font. */
+#define CELL_WIDTH 7.25
+#define TEXT_PADDING 8
+#define MIN_BOX_WIDTH 2
+#define MIN_TEXT_CELLS 3
+/* Narrow siblings share a box of up to this part of the width, so that a click magnifies them. */
+#define BUNDLES_PER_ROW 20
+/* More would make a browser slow. The rows past it appear on zooming in. */
+#define MAX_BOXES 20000
+#define SHADES 6
+
+const char flame_script[] = {
+#include "lib/format/flame.js.inc"
+};
+const char flame_style[] = {
+#include "lib/format/flame.css.inc"
+};
+static const char box_template[] = {
+#include "lib/format/flame_box.svg.inc"
+};
+
+/* One node, or a bundle of siblings that are too narrow or deep to be drawn one by one. */
+struct box {
+	const struct tree_node *node; /* the first */
+	size_t bundled;               /* 0 for a single node */
+	uint64_t start;               /* the weight to its left */
+	struct tree_amount amount;
+};
+
+struct walk {
+	const struct flame *flame;
+	const struct tree_node *next;
+	uint64_t starts[TREE_MAX_LEVELS + 1]; /* of the next box in each row */
+};
+
+static double to_pixels(const struct flame *flame, uint64_t weight)
+{
+	return (double)weight * flame->width / (double)flame->tree->nodes[0].total.weight;
+}
+
+static bool stands_alone(const struct flame *flame, const struct tree_node *node)
+{
+	return node->depth < flame->last_row &&
+	       to_pixels(flame, node->total.weight) >= MIN_BOX_WIDTH;
+}
+
+static void fill_bundle(struct walk *walk, const struct tree_node *end, struct box *box)
+{
+	const struct flame *flame = walk->flame;
+
+	while (walk->next < end && walk->next->depth == box->node->depth &&
+	       !stands_alone(flame, walk->next) &&
+	       to_pixels(flame, box->amount.weight) < flame->width / BUNDLES_PER_ROW) {
+		box->bundled++;
+		box->amount.count += walk->next->total.count;
+		box->amount.weight += walk->next->total.weight;
+		walk->next += walk->next->size;
+	}
+}
+
+static bool next_box(struct walk *walk, struct box *box)
+{
+	const struct tree *tree = walk->flame->tree;
+	const struct tree_node *end = tree->nodes + tree->node_count;
+
+	while (walk->next < end && tree->nodes[0].total.weight > 0) {
+		uint64_t *start = &walk->starts[walk->next->depth];
+
+		*box = (struct box){ .node = walk->next, .start = *start };
+		if (stands_alone(walk->flame, walk->next))
+			box->amount = walk->next++->total;
+		else
+			fill_bundle(walk, end, box);
+		start[1] = *start;
+		*start += box->amount.weight;
+		if (to_pixels(walk->flame, box->amount.weight) >= MIN_BOX_WIDTH)
+			return true;
+	}
+	return false;
+}
+
+struct flame flame_lay_out(const struct tree *tree, double width)
+{
+	struct flame flame = { .tree = tree, .width = width, .last_row = TREE_MAX_LEVELS };
+	struct walk walk = { .flame = &flame, .next = tree->nodes };
+	uint32_t boxes_in_row[TREE_MAX_LEVELS + 1] = { 0 };
+	size_t boxes = 0;
+
+	for (struct box box; next_box(&walk, &box);)
+		boxes_in_row[box.node->depth]++;
+	while (boxes_in_row[flame.row_count] > 0 && boxes <= MAX_BOXES)
+		boxes += boxes_in_row[flame.row_count++];
+	if (boxes > MAX_BOXES)
+		flame.last_row = flame.row_count - 1;
+	return flame;
+}
+
+/* The shade depends on the name alone, so a function looks the same in every profile and view. */
+static char *style_of(const struct label *label, char out[CAPTION_SIZE])
+{
+	static const char *const kinds[] = {
+		[LABEL_APPLICATION] = "app",   [LABEL_PACKAGE] = "package",
+		[LABEL_STANDARD] = "standard", [LABEL_MARK] = "mark",
+		[LABEL_THREAD] = "task",       [LABEL_PROCESS] = "task",
+	};
+
+	snprintf(out, CAPTION_SIZE, "%s s%u", kinds[label->kind],
+		 (unsigned)(hash_bytes(label->name, strlen(label->name), 0) % SHADES));
+	return out;
+}
+
+/* The whole place if it fits after the title, or else the part after its folders, or else none. */
+static const char *fit_place(const char *title, const char *place, size_t cells)
+{
+	const char *slash = strrchr(place, '/');
+	size_t used = caption_cells(title) + strlen(" ");
+
+	if (used + caption_cells(place) <= cells)
+		return place;
+	return slash && used + caption_cells(slash + 1) <= cells ? slash + 1 : "";
+}
+
+static void describe(const struct flame *flame, const struct box *box, const char *title,
+		     const char *place, char *out, size_t size)
+{
+	char time[CAPTION_SIZE];
+	char samples[CAPTION_SIZE];
+
+	snprintf(out, size, "%s%s%s%s\n%.2f%% \u00b7 %s \u00b7 %s", title, *place ? " (" : "",
+		 place, *place ? ")" : "",
+		 100 * to_pixels(flame, box->amount.weight) / flame->width,
+		 caption_time(box->amount.weight, time),
+		 caption_count(box->amount.count, "sample", samples));
+}
+
+static void draw_box(const struct flame *flame, const struct box *box, FILE *out)
+{
+	const struct label *label = &flame->tree->labels[box->node->label];
+	double width = to_pixels(flame, box->amount.weight);
+	size_t cells = width < TEXT_PADDING + MIN_TEXT_CELLS * CELL_WIDTH
+			       ? 0
+			       : (size_t)((width - TEXT_PADDING) / CELL_WIDTH);
+	char style[CAPTION_SIZE] = "bundle";
+	char title[LABEL_TEXT_SIZE];
+	char place[LABEL_TEXT_SIZE] = "";
+	char fitted[LABEL_TEXT_SIZE];
+	char tooltip[3 * LABEL_TEXT_SIZE];
+	char corner[CAPTION_SIZE];
+	char length[CAPTION_SIZE];
+
+	if (box->bundled) {
+		caption_count(box->bundled, "more frame", title);
+	} else {
+		style_of(label, style);
+		label_title(label, title);
+		label_place(label, place);
+	}
+	describe(flame, box, title, place, tooltip, sizeof(tooltip));
+	snprintf(corner, sizeof(corner), "%.1f %u", to_pixels(flame, box->start),
+		 box->node->depth * FLAME_ROW_HEIGHT);
+	snprintf(length, sizeof(length), "%.1f", width - 1);
+
+	const struct template_slot slots[] = {
+		{ "style", .text = style },
+		{ "corner", .text = corner },
+		{ "width", .text = length },
+		{ "tooltip", .text = tooltip },
+		{ "title", .text = caption_fit(title, cells, fitted, sizeof(fitted)) },
+		{ "place", .text = fit_place(title, place, cells) },
+		{ 0 },
+	};
+	template_write(out, box_template, slots);
+}
+
+void flame_draw(const struct flame *flame, FILE *out)
+{
+	struct walk walk = { .flame = flame, .next = flame->tree->nodes };
+
+	for (struct box box; next_box(&walk, &box);)
+		draw_box(flame, &box, out);
+}
+
+static void put_metrics(struct json_writer *writer)
+{
+	json_begin_object(writer, "metrics");
+	json_put_u64(writer, "rowHeight", FLAME_ROW_HEIGHT);
+	json_put_double(writer, "cellWidth", CELL_WIDTH);
+	json_put_u64(writer, "textPadding", TEXT_PADDING);
+	json_put_u64(writer, "minBoxWidth", MIN_BOX_WIDTH);
+	json_put_u64(writer, "minTextCells", MIN_TEXT_CELLS);
+	json_put_u64(writer, "bundlesPerRow", BUNDLES_PER_ROW);
+	json_put_u64(writer, "maxBoxes", MAX_BOXES);
+	json_end_object(writer);
+}
+
+int flame_data(const struct tree *tree, struct buffer *out, struct error *err)
+{
+	struct json_writer writer;
+	char text[LABEL_TEXT_SIZE];
+
+	json_writer_init(&writer, out, JSON_COMPACT);
+	json_begin_object(&writer, NULL);
+	put_metrics(&writer);
+
+	json_begin_array(&writer, "labels");
+	for (size_t i = 0; i < tree->label_count; i++) {
+		json_begin_array(&writer, NULL);
+		json_put_string(&writer, NULL, label_title(&tree->labels[i], text));
+		json_put_string(&writer, NULL, label_place(&tree->labels[i], text));
+		json_put_string(&writer, NULL, style_of(&tree->labels[i], text));
+		json_end_array(&writer);
+	}
+	json_end_array(&writer);
+
+	json_begin_array(&writer, "nodes");
+	for (size_t i = 0; i < tree->node_count; i++) {
+		json_put_u64(&writer, NULL, tree->nodes[i].label);
+		json_put_u64(&writer, NULL, tree->nodes[i].depth);
+		json_put_u64(&writer, NULL, tree->nodes[i].self.count);
+		json_put_u64(&writer, NULL, tree->nodes[i].self.weight);
+	}
+	json_end_array(&writer);
+	json_end_object(&writer);
+	return json_writer_finish(&writer, err);
+}
