@@ -5,6 +5,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/choice.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/json_writer.h"
@@ -25,12 +26,14 @@ static enum log_level least_level = LOG_LEVEL_INFO;
 
 int log_format_parse(const char *text, enum log_format *ret, struct error *err)
 {
-	if (strcasecmp(text, "text") == 0)
-		*ret = LOG_FORMAT_TEXT;
-	else if (strcasecmp(text, "json") == 0)
-		*ret = LOG_FORMAT_JSON;
-	else
-		return error_set(err, -EINVAL, "unknown log format \"%s\"; use text or json", text);
+	static const char *const names[] = {
+		[LOG_FORMAT_TEXT] = "text", [LOG_FORMAT_JSON] = "json"
+	};
+
+	int found = choice_find("log format", text, names, ARRAY_LEN(names), err);
+	if (found < 0)
+		return found;
+	*ret = (enum log_format)found;
 	return 0;
 }
 
@@ -38,14 +41,11 @@ int log_level_parse(const char *text, enum log_level *ret, struct error *err)
 {
 	const char *name = strcasecmp(text, "warn") == 0 ? "warning" : text;
 
-	for (size_t level = 0; level < ARRAY_LEN(level_names); level++) {
-		if (strcasecmp(name, level_names[level]) == 0) {
-			*ret = (enum log_level)level;
-			return 0;
-		}
-	}
-	return error_set(err, -EINVAL,
-			 "unknown log level \"%s\"; use debug, info, warning or error", text);
+	int found = choice_find("log level", name, level_names, ARRAY_LEN(level_names), err);
+	if (found < 0)
+		return found;
+	*ret = (enum log_level)found;
+	return 0;
 }
 
 void log_configure(enum log_format format, enum log_level least)

@@ -2,9 +2,9 @@
 
 #include <curl/curl.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/cleanup.h"
-#include "base/text.h"
 
 static bool is_unreserved(char c)
 {
@@ -42,21 +42,20 @@ static char *copy_part(CURLU *parser, CURLUPart part)
 
 int http_url_parse(const char *text, struct http_url *ret, struct error *err)
 {
+	bool secure = strncasecmp(text, "https://", strlen("https://")) == 0;
+	if (!secure && strncasecmp(text, "http://", strlen("http://")) != 0)
+		return error_set(err, -EINVAL, "the URL must start with http:// or https://");
+
 	auto_parser CURLU *parser = curl_url();
 	if (!parser)
 		return error_no_memory(err);
-
-	CURLUcode code = curl_url_set(parser, CURLUPART_URL, text,
-				      CURLU_PATH_AS_IS | CURLU_NON_SUPPORT_SCHEME);
-	if (code != CURLUE_OK && code != CURLUE_BAD_SCHEME)
+	CURLUcode code = curl_url_set(parser, CURLUPART_URL, text, CURLU_PATH_AS_IS);
+	if (code != CURLUE_OK)
 		return error_set(err, -EINVAL, "malformed URL: %s", curl_url_strerror(code));
-	auto_free char *scheme = copy_part(parser, CURLUPART_SCHEME);
-	if (!text_equal(scheme, "http") && !text_equal(scheme, "https"))
-		return error_set(err, -EINVAL, "the URL must start with http:// or https://");
 
 	auto_free char *port = copy_part(parser, CURLUPART_PORT);
 	struct http_url url = {
-		.secure = text_equal(scheme, "https"),
+		.secure = secure,
 		.host = copy_part(parser, CURLUPART_HOST),
 		.path = copy_part(parser, CURLUPART_PATH),
 		.query = copy_part(parser, CURLUPART_QUERY),
@@ -64,7 +63,7 @@ int http_url_parse(const char *text, struct http_url *ret, struct error *err)
 	struct buffer origin = { 0 };
 
 	if (url.host)
-		buffer_printf(&origin, "%s://%s", scheme, url.host);
+		buffer_printf(&origin, "%s://%s", secure ? "https" : "http", url.host);
 	if (port)
 		buffer_printf(&origin, ":%s", port);
 	url.origin = origin.data;
