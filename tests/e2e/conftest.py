@@ -9,6 +9,8 @@ from support import stop
 pytest_plugins = [
     "runc_fixtures",
     "lab.fixtures",
+    "kube_probe",
+    "scripted_server",
 ]
 
 
