@@ -9,7 +9,20 @@
 bool store_is_url(const char *text);
 
 /* Tries the destination for real, by putting a small object called .podprof-check in its folder
- * (Pyroscope gets an empty profile). Appends "DESTINATION, with credentials from SOURCE" to
- * `report`. Returns 0, -EINVAL if the settings are wrong, or another negative errno. */
+ * and deleting it if it may (Pyroscope gets an empty profile). Appends "DESTINATION, with
+ * credentials from SOURCE" to `report`. Returns 0, -EINVAL if the settings are wrong, or another
+ * negative errno. */
 must_check int store_check(const struct store_settings *settings, struct buffer *report,
 			   struct error *err);
+
+/* Appends to `name` the last part of `url` if it has an extension, and to `folder` the URL without
+ * it. `folder` holds any secret that `url` does. */
+void store_split_url(const char *url, struct buffer *folder, struct buffer *name);
+
+/* Whether the destination keeps files, as S3 and Azure do, so that store_put can work. */
+bool store_keeps_files(const struct store_settings *settings);
+
+/* Puts the file at `path` in the destination's folder as `name`, with a few tries, and appends its
+ * URL to `ret_url`. */
+must_check int store_put(const struct store_settings *settings, const char *path, const char *name,
+			 const char *media_type, struct buffer *ret_url, struct error *err);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/choice.h"
 #include "base/text.h"
 #include "request/duration.h"
 
@@ -81,14 +82,16 @@ static int parse_size(const char *text, uint64_t *ret, struct error *err)
 
 static int parse_addressing(const char *text, enum store_addressing *ret, struct error *err)
 {
-	if (strcasecmp(text, "auto") == 0)
-		*ret = STORE_ADDRESSING_AUTO;
-	else if (strcasecmp(text, "path") == 0)
-		*ret = STORE_ADDRESSING_PATH;
-	else if (strcasecmp(text, "virtual") == 0 || strcasecmp(text, "virtual-host") == 0)
-		*ret = STORE_ADDRESSING_VIRTUAL;
-	else
-		return error_set(err, -EINVAL, "\"%.40s\" is not auto, path or virtual", text);
+	static const char *const names[] = {
+		[STORE_ADDRESSING_AUTO] = "auto",
+		[STORE_ADDRESSING_PATH] = "path",
+		[STORE_ADDRESSING_VIRTUAL] = "virtual",
+	};
+
+	int found = choice_find("style", text, names, ARRAY_LEN(names), err);
+	if (found < 0)
+		return found;
+	*ret = (enum store_addressing)found;
 	return 0;
 }
 

@@ -1,0 +1,186 @@
+#include "store/direct.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "loop/backoff.h"
+#include "store/destination.h"
+
+#define CHECK_NAME ".podprof-check"
+#define MAX_TRIES 3
+#define FIRST_DELAY_NS (500 * NS_PER_MS)
+#define MAX_DELAY_NS (10 * NS_PER_SECOND)
+
+/* A destination with a loop of its own. */
+struct session {
+	struct loop *loop;
+	struct http_client *http;
+	struct destination destination;
+	struct outcome outcome;
+};
+
+static void session_deinit(struct session *session)
+{
+	destination_deinit(&session->destination);
+	http_client_free(session->http);
+	loop_free(session->loop);
+}
+#define auto_session __attribute__((cleanup(session_deinit)))
+
+static int session_init(struct session *session, const struct store_settings *settings,
+			struct error *err)
+{
+	int r = loop_new(&session->loop, err);
+
+	if (r == 0)
+		r = http_client_new(session->loop, &session->http, err);
+	return r < 0 ? r : destination_init(&session->destination, settings, session->http, err);
+}
+
+static void on_done(void *context, const struct outcome *outcome)
+{
+	struct session *session = context;
+
+	session->outcome = *outcome;
+	loop_quit(session->loop);
+}
+
+static void try_once(struct session *session, struct delivery delivery)
+{
+	struct error *err = &session->outcome.error;
+
+	delivery.destination = &session->destination;
+	delivery.done = on_done;
+	delivery.context = session;
+	session->outcome = (struct outcome){ .verdict = VERDICT_UNREACHABLE };
+	if (delivery_start(&delivery, err) == 0 && loop_run(session->loop, err) < 0)
+		delivery_cancel(&delivery);
+}
+
+static int put(struct session *session, struct delivery delivery, struct error *err)
+{
+	struct backoff backoff = { .first_ns = FIRST_DELAY_NS, .limit_ns = MAX_DELAY_NS };
+	const struct outcome *outcome = &session->outcome;
+	struct stat status;
+
+	if (fstat(delivery.file.fd, &status) < 0)
+		return error_sys(err, -errno, "read the file to upload");
+	delivery.file.size = (uint64_t)status.st_size;
+
+	for (int tries = 1;; tries++) {
+		try_once(session, delivery);
+		if (outcome->verdict == VERDICT_DONE)
+			return 0;
+
+		uint64_t delay_ns = backoff_next_ns(&backoff, outcome->retry_after_ns);
+		struct timespec delay = clock_timespec(delay_ns);
+		if (outcome->verdict == VERDICT_REJECTED || tries == MAX_TRIES ||
+		    delay_ns > MAX_DELAY_NS || nanosleep(&delay, NULL) < 0)
+			return error_set(err, -EIO, "%s", outcome->error.text);
+	}
+}
+
+bool store_is_url(const char *text)
+{
+	size_t len = 0;
+
+	while (isalnum((unsigned char)text[len]) || text[len] == '+')
+		len++;
+	return len > 0 && text_after(text + len, "://");
+}
+
+void store_split_url(const char *url, struct buffer *folder, struct buffer *name)
+{
+	const char *host = store_is_url(url) ? strstr(url, "://") + strlen("://") : url;
+	const char *query = strchrnul(url, '?');
+	const char *slash = memrchr(host, '/', (size_t)(query - host));
+
+	if (!slash || !memchr(slash, '.', (size_t)(query - slash))) {
+		buffer_puts(folder, url);
+		return;
+	}
+	buffer_append(name, slash + 1, (size_t)(query - slash - 1));
+	buffer_append(folder, url, (size_t)(slash - url));
+	buffer_puts(folder, query);
+}
+
+bool store_keeps_files(const struct store_settings *settings)
+{
+	return !destination_pyroscope.matches(settings->upload);
+}
+
+/* Every kind of store takes a profile, so the check sends an empty one. */
+static int write_empty_profile(FILE *file, struct error *err)
+{
+	auto_profile struct profile profile = { 0 };
+
+	if (profile_init(&profile) < 0)
+		return error_no_memory(err);
+	profile.start_wall_ns = clock_wall_ns();
+	profile.period_ns = NS_PER_SECOND;
+
+	int r = format_pprof.write(&profile, &(struct format_view){ 0 }, file, err);
+	return r == 0 && fflush(file) != 0 ? error_sys(err, -errno, "write to memory") : r;
+}
+
+int store_check(const struct store_settings *settings, struct buffer *report, struct error *err)
+{
+	static const struct ticket nobody;
+	auto_session struct session session = { 0 };
+
+	int r = session_init(&session, settings, err);
+	if (r < 0)
+		return r;
+	auto_close int fd = memfd_create(CHECK_NAME, MFD_CLOEXEC);
+	auto_file FILE *file = fd < 0 ? NULL : fdopen(fd, "w+");
+	if (!file)
+		return error_sys(err, -errno, "make a file in memory");
+
+	struct delivery delivery = {
+		.key = CHECK_NAME,
+		.media_type = format_pprof.media_type,
+		.file = { .fd = fd_take(&fd) },
+		.ticket = &nobody,
+	};
+	r = write_empty_profile(file, err);
+	if (r == 0)
+		r = put(&session, delivery, err);
+	if (r < 0)
+		return r;
+
+	/* podprof needs no right to delete, so this may well fail. */
+	if (session.destination.ops->keeps_files)
+		try_once(&session, (struct delivery){ .key = CHECK_NAME, .remove = true });
+	buffer_printf(report, "%s, with credentials from %s",
+		      buffer_text(&session.destination.shown),
+		      buffer_text(&session.destination.source));
+	return 0;
+}
+
+int store_put(const struct store_settings *settings, const char *path, const char *name,
+	      const char *media_type, struct buffer *ret_url, struct error *err)
+{
+	auto_session struct session session = { 0 };
+
+	int r = session_init(&session, settings, err);
+	if (r < 0)
+		return r;
+	if (!session.destination.ops->keeps_files)
+		return error_set(err, -EINVAL, "%s keeps no files",
+				 buffer_text(&session.destination.shown));
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return error_sys(err, -errno, "open %s", path);
+
+	r = put(&session,
+		(struct delivery){ .key = name, .media_type = media_type, .file = { .fd = fd } },
+		err);
+	if (r == 0)
+		destination_url(&session.destination, name, ret_url);
+	return r;
+}

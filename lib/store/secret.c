@@ -1,0 +1,139 @@
+#include "store/secret.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+static void set_trimmed(struct buffer *value, const char *text, size_t len)
+{
+	while (len > 0 && isspace((unsigned char)text[len - 1]))
+		len--;
+	for (; len > 0 && isspace((unsigned char)*text); len--)
+		text++;
+	buffer_clear(value);
+	buffer_append(value, text, len);
+}
+
+void secret_set(struct buffer *value, const char *text)
+{
+	set_trimmed(value, text ? text : "", text ? strlen(text) : 0);
+}
+
+const char *secret_variable(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+static int read_token_at(int dir_fd, const char *path, struct buffer *value, struct error *err)
+{
+	auto_buffer struct buffer text = { 0 };
+
+	int r = file_read(dir_fd, path, SECRET_MAX_SIZE, &text, err);
+	if (r < 0)
+		return r;
+	secret_set(value, buffer_text(&text));
+	return buffer_check(value, err);
+}
+
+int secret_read_token(const char *path, struct buffer *value, struct error *err)
+{
+	int r = read_token_at(AT_FDCWD, path, value, err);
+
+	return r == 0 && value->len == 0 ? error_set(err, -ENODATA, "%s is empty", path) : r;
+}
+
+static int read_folder(int folder_fd, const char *const *names, struct buffer *values, size_t count,
+		       struct error *err)
+{
+	/* The kubelet swaps this link to rotate a Secret. Holding it open keeps a pair a pair. */
+	auto_close int version_fd = openat(folder_fd, "..data", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int fd = version_fd >= 0 ? version_fd : folder_fd;
+
+	for (size_t i = 0; i < count; i++) {
+		int r = read_token_at(fd, names[i], &values[i], err);
+		if (r < 0 && r != -ENOENT)
+			return r;
+	}
+	return 0;
+}
+
+/* Trims `text` in place. */
+static char *strip(char *text)
+{
+	size_t len = strlen(text);
+
+	while (len > 0 && isspace((unsigned char)text[len - 1]))
+		text[--len] = '\0';
+	return text + strspn(text, " \t");
+}
+
+/* Takes AWS's credentials file, an env file and a shell's `export NAME="VALUE"` alike. */
+static void read_line(char *line, const char *const *names, struct buffer *values, size_t count)
+{
+	if (text_after(line, "export "))
+		line += strlen("export ");
+	char *name = strip(strsep(&line, "="));
+	if (!line)
+		return;
+
+	char *value = strip(line);
+	size_t len = strlen(value);
+	bool quoted = len >= 2 && strchr("\"'", value[0]) && value[len - 1] == value[0];
+
+	for (size_t i = 0; i < count; i++)
+		if (strcasecmp(name, names[i]) == 0)
+			set_trimmed(&values[i], value + quoted, quoted ? len - 2 : len);
+}
+
+static int read_lines(int fd, const char *section, const char *const *names, struct buffer *values,
+		      size_t count, struct error *err)
+{
+	auto_buffer struct buffer text = { 0 };
+	bool counts = true;
+
+	int r = file_read_fd(fd, SECRET_MAX_SIZE, &text, err);
+	if (r < 0)
+		return r;
+	if (text_after(buffer_text(&text), BYTE_ORDER_MARK))
+		buffer_consume(&text, strlen(BYTE_ORDER_MARK));
+
+	for (char *rest = text.data; rest;) {
+		char *line = strip(strsep(&rest, "\n"));
+
+		if (*line == '[') {
+			line[strcspn(line, "]")] = '\0';
+			counts = text_equal(strip(line + 1), section);
+		} else if (counts) {
+			read_line(line, names, values, count);
+		}
+	}
+	return 0;
+}
+
+int secret_read(const char *path, const char *section, const char *const *names,
+		struct buffer *values, size_t count, struct error *err)
+{
+	struct stat status;
+
+	for (size_t i = 0; i < count; i++)
+		secret_set(&values[i], path ? NULL : getenv(names[i]));
+	if (!path)
+		return 0;
+
+	auto_close int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return error_sys(err, -errno, "open %s", path);
+
+	int r = S_ISDIR(status.st_mode) ? read_folder(fd, names, values, count, err)
+					: read_lines(fd, section, names, values, count, err);
+	return r < 0 ? error_wrap(err, r, "read %s", path) : 0;
+}
