@@ -87,6 +87,35 @@ bool proc_has_exited(const struct proc_stat *stat)
 	return (stat->state == 'Z' || stat->state == 'X') && stat->threads <= 1;
 }
 
+static int open_if_running(int proc_fd, const char *path, struct error *err)
+{
+	auto_close int fd = openat(proc_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct proc_stat stat;
+
+	if (fd < 0)
+		return error_sys(err, errno == ENOENT ? -ESRCH : -errno, "open a thread's folder");
+	int r = proc_read_stat(fd, &stat, err);
+	if (r < 0)
+		return r;
+	return stat.state == 'Z' || stat.state == 'X' ? -ESRCH : fd_take(&fd);
+}
+
+int proc_open_live_thread(int proc_fd, struct error *err)
+{
+	auto_pid_list struct pid_list threads = { 0 };
+
+	int fd = open_if_running(proc_fd, ".", err);
+	if (fd == -ESRCH && proc_list(proc_fd, "task", &threads, NULL) < 0)
+		threads.count = 0;
+	for (size_t i = 0; fd == -ESRCH && i < threads.count; i++) {
+		char path[sizeof("task/-2147483648")];
+
+		snprintf(path, sizeof(path), "task/%d", threads.pids[i]);
+		fd = open_if_running(proc_fd, path, err);
+	}
+	return fd == -ESRCH ? error_set(err, fd, "the process has ended") : fd;
+}
+
 uint64_t proc_age_ns(const struct proc_stat *stat)
 {
 	struct timespec now = { 0 };

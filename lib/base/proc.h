@@ -39,6 +39,10 @@ must_check int proc_parse_stat(const char *text, struct proc_stat *ret);
 /* True for a zombie, unless only its main thread has ended. */
 bool proc_has_exited(const struct proc_stat *stat);
 
+/* Once the main thread has exited, most of /proc/PID is empty or wrong. Returns a new descriptor,
+ * of /proc/PID or else of a thread that still runs; -ESRCH if none does. */
+must_check int proc_open_live_thread(int proc_fd, struct error *err);
+
 uint64_t proc_age_ns(const struct proc_stat *stat);
 
 /* The command line with spaces between its words, cleaned and cut to fit; "" if there is none. */
