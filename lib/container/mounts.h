@@ -6,7 +6,7 @@
 #include "container/cgroup.h"
 
 /* Opens the folder of the cgroup `line`, in which the process `witness` must be, through a mount
- * at or below `root`. Returns a descriptor, or -ENOENT if no such mount shows it. */
+ * at or below `root` (NULL for the default). Returns a descriptor, or -ENOENT if none shows it. */
 must_check int cgroup_open_folder(const char *root, const struct cgroup_line *line, pid_t witness);
 
 struct cgroup_layout {

@@ -1,0 +1,226 @@
+#include "container/census.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/array.h"
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "container/isolation.h"
+
+/* How an ambiguous ID's matches are listed: enough of each to tell them apart. */
+#define MAX_LISTED_MATCHES 5
+#define EXTRA_LISTED_DIGITS 12
+
+struct scan {
+	struct census *census;
+	struct cgroups own;
+	struct container_identity own_identity; /* zeroed on the host */
+	struct cgroups cgroups;                 /* of the process at hand */
+};
+
+static void entry_deinit(struct census_entry *entry)
+{
+	free(entry->controllers);
+	free(entry->path);
+	pid_list_deinit(&entry->pids);
+}
+
+static struct census_entry *entry_for(struct census *census, const struct cgroup_line *line,
+				      const struct container_identity *identity)
+{
+	for (size_t i = 0; i < census->count; i++) {
+		struct census_entry *entry = &census->entries[i];
+
+		if (strcmp(entry->identity.id, identity->id) == 0 &&
+		    entry->identity.path_len == identity->path_len &&
+		    strncmp(entry->path, line->path, identity->path_len) == 0)
+			return entry;
+	}
+	if (array_reserve(&census->entries, &census->capacity, census->count + 1) < 0)
+		return NULL;
+
+	struct census_entry *entry = &census->entries[census->count++];
+	*entry = (struct census_entry){
+		.identity = *identity,
+		.evidence = identity->nesting > 0 ? CENSUS_NAMED : CENSUS_UNVERIFIED,
+		.controllers = strdup(line->controllers),
+		.path = strndup(line->path, identity->path_len),
+		.oldest_start_ticks = UINT64_MAX,
+	};
+	return entry->controllers && entry->path ? entry : NULL;
+}
+
+static const struct cgroup_line *identify(const struct scan *scan, struct container_identity *ret)
+{
+	const struct cgroup_line *named = container_identify(&scan->cgroups, ret);
+
+	/* If we run in a container, the ones that were started in there bear its ID too. */
+	if (named && strcmp(ret->id, scan->own_identity.id) != 0)
+		return named;
+
+	const struct cgroup_line *line = isolation_separate_cgroup(&scan->cgroups, &scan->own);
+	return line && container_guess_identity(line->path, ret) ? line : named;
+}
+
+/* A process that ends or cannot be read is passed over. */
+static int add_process(struct scan *scan, pid_t pid, struct error *err)
+{
+	auto_close int proc_fd = proc_open(pid, NULL);
+	struct container_identity identity;
+	struct proc_stat stat;
+
+	if (proc_fd < 0 || cgroups_read(&scan->cgroups, proc_fd, NULL) < 0)
+		return 0;
+	const struct cgroup_line *line = identify(scan, &identity);
+	if (!line || proc_read_stat(proc_fd, &stat, NULL) < 0)
+		return 0;
+
+	struct census_entry *entry = entry_for(scan->census, line, &identity);
+	if (!entry || pid_list_add(&entry->pids, pid) < 0)
+		return error_no_memory(err);
+	/* PIDs come in rising order, so within one tick the parent comes first. */
+	if (stat.start_ticks < entry->oldest_start_ticks) {
+		entry->oldest_pid = pid;
+		entry->oldest_start_ticks = stat.start_ticks;
+	}
+	return 0;
+}
+
+/* Returns false for a cgroup of the host. */
+static bool verify(struct census_entry *entry)
+{
+	if (entry->evidence == CENSUS_NAMED)
+		return true;
+
+	auto_close int proc_fd = proc_open(entry->oldest_pid, NULL);
+	int r = proc_fd < 0 ? proc_fd : isolation_check_first_process(proc_fd, NULL);
+	if (r == 0)
+		entry->evidence = CENSUS_ISOLATED;
+	return r == 0 || r == -EACCES;
+}
+
+static void drop_host_cgroups(struct census *census)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < census->count; i++) {
+		if (verify(&census->entries[i]))
+			census->entries[kept++] = census->entries[i];
+		else
+			entry_deinit(&census->entries[i]);
+	}
+	census->count = kept;
+}
+
+int census_take(struct census *census, struct error *err)
+{
+	auto_pid_list struct pid_list pids = { 0 };
+	struct scan scan = { .census = census };
+
+	int r = cgroups_read_own(&scan.own, err);
+	if (r == 0) {
+		container_identify(&scan.own, &scan.own_identity);
+		r = proc_list(AT_FDCWD, "/proc", &pids, err);
+	}
+	for (size_t i = 0; r == 0 && i < pids.count; i++)
+		r = add_process(&scan, pids.pids[i], err);
+	if (r == 0)
+		drop_host_cgroups(census);
+	cgroups_deinit(&scan.own);
+	cgroups_deinit(&scan.cgroups);
+	return r;
+}
+
+void census_deinit(struct census *census)
+{
+	for (size_t i = 0; i < census->count; i++)
+		entry_deinit(&census->entries[i]);
+	free(census->entries);
+	*census = (struct census){ 0 };
+}
+
+/* A tenant can name a cgroup below its own for a neighbour's ID, but never one above. */
+static bool is_imitation(const struct census *census, const struct census_entry *entry)
+{
+	for (size_t i = 0; i < census->count; i++) {
+		const struct census_entry *other = &census->entries[i];
+
+		if (other->evidence == CENSUS_NAMED &&
+		    other->identity.nesting < entry->identity.nesting &&
+		    strcmp(other->identity.id, entry->identity.id) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* How well an entry fits an ID, from worst to best. */
+enum fit {
+	FIT_NONE,
+	FIT_UNVERIFIED_NAME,
+	FIT_HEX_PREFIX,
+	FIT_NAME,
+	FIT_HEX_ID,
+};
+
+static enum fit fit(const struct census *census, const struct census_entry *entry, const char *id)
+{
+	if (entry->evidence == CENSUS_NAMED) {
+		if (strncasecmp(entry->identity.id, id, strlen(id)) != 0 ||
+		    is_imitation(census, entry))
+			return FIT_NONE;
+		return strlen(id) == CONTAINER_HEX_ID_LEN ? FIT_HEX_ID : FIT_HEX_PREFIX;
+	}
+	if (strcmp(entry->identity.id, id) != 0)
+		return FIT_NONE;
+	return entry->evidence == CENSUS_ISOLATED ? FIT_NAME : FIT_UNVERIFIED_NAME;
+}
+
+static int refuse_ambiguous(const struct census *census, const char *id, enum fit best_fit,
+			    size_t count, struct error *err)
+{
+	auto_buffer struct buffer list = { 0 };
+	size_t listed = 0;
+
+	for (size_t i = 0; i < census->count && listed < MAX_LISTED_MATCHES; i++) {
+		const struct census_entry *entry = &census->entries[i];
+
+		if (fit(census, entry, id) == best_fit)
+			buffer_printf(
+				&list, "%s%.*s (PID %d)", listed++ ? ", " : "",
+				(int)MIN(strlen(id) + EXTRA_LISTED_DIGITS, CONTAINER_HEX_ID_LEN),
+				entry->identity.id, entry->oldest_pid);
+	}
+	return error_set(err, -EINVAL, "\"%.80s\" matches %zu containers: %s%s; give a longer ID",
+			 id, count, buffer_text(&list), count > listed ? ", ..." : "");
+}
+
+int census_find(const struct census *census, const char *id, const struct census_entry **ret,
+		struct error *err)
+{
+	const struct census_entry *best = NULL;
+	enum fit best_fit = FIT_NONE;
+	size_t count = 0;
+
+	for (size_t i = 0; i < census->count; i++) {
+		enum fit entry_fit = fit(census, &census->entries[i], id);
+
+		if (entry_fit > best_fit) {
+			best = &census->entries[i];
+			best_fit = entry_fit;
+			count = 0;
+		}
+		count += entry_fit == best_fit;
+	}
+	if (!best)
+		return error_set(
+			err, -ENOENT,
+			"no running container has the ID \"%.80s\"; `podprof ps` lists them, "
+			"and from a pod it takes hostPID to see them",
+			id);
+	if (count > 1)
+		return refuse_ambiguous(census, id, best_fit, count, err);
+	*ret = best;
+	return 0;
+}

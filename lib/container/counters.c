@@ -1,0 +1,128 @@
+#include "container/counters.h"
+
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define MAX_FILE_SIZE (64 * KIB)
+#define MILLICORES_PER_CORE 1000
+/* v1 writes "no limit" as 2^63 less a page. */
+#define V1_NO_LIMIT (UINT64_C(1) << 62)
+
+/* Returns the text of a file, valid until the buffer is used again, or NULL. */
+static const char *load(struct buffer *text, int folder_fd, const char *name)
+{
+	buffer_clear(text);
+	return file_read(folder_fd, name, MAX_FILE_SIZE, text, NULL) == 0 ? text->data : NULL;
+}
+
+/* The number that starts `text`. Both "max" and "-1", which mean no limit, are 0. */
+static uint64_t number(const char *text)
+{
+	return text && *text != '-' ? strtoull(text, NULL, 10) : 0;
+}
+
+/* The value in a line "KEY VALUE", or NULL. `key` includes the space. */
+static const char *field(const char *text, const char *key)
+{
+	for (const char *at = text; at && (at = strstr(at, key)); at++)
+		if (at == text || at[-1] == '\n')
+			return at + strlen(key);
+	return NULL;
+}
+
+static void update(uint64_t *counter, const char *value, uint64_t unit)
+{
+	if (value)
+		*counter = number(value) * unit;
+}
+
+static uint64_t millicores(uint64_t quota_us, uint64_t period_us)
+{
+	return period_us ? quota_us * MILLICORES_PER_CORE / period_us : 0;
+}
+
+/* As the kubelet counts it: all but the file cache that could be dropped at once. */
+static void update_working_set(struct container_counters *counters, int folder_fd,
+			       const char *usage_file, const char *inactive_key)
+{
+	auto_buffer struct buffer text = { 0 };
+	uint64_t inactive = number(field(load(&text, folder_fd, "memory.stat"), inactive_key));
+	const char *usage = load(&text, folder_fd, usage_file);
+
+	if (usage)
+		counters->memory_bytes = number(usage) - MIN(number(usage), inactive);
+}
+
+static void update_v2(struct container_counters *counters, int folder_fd)
+{
+	auto_buffer struct buffer text = { 0 };
+	const char *stat = load(&text, folder_fd, "cpu.stat");
+
+	update(&counters->cpu_ns, field(stat, "usage_usec "), NS_PER_US);
+	update(&counters->periods, field(stat, "nr_periods "), 1);
+	update(&counters->throttled_periods, field(stat, "nr_throttled "), 1);
+	update(&counters->throttled_ns, field(stat, "throttled_usec "), NS_PER_US);
+
+	const char *max = load(&text, folder_fd, "cpu.max");
+	if (max)
+		counters->cpu_limit_millicores = millicores(number(max), number(strchr(max, ' ')));
+
+	update_working_set(counters, folder_fd, "memory.current", "inactive_file ");
+	update(&counters->memory_limit_bytes, load(&text, folder_fd, "memory.max"), 1);
+}
+
+static void update_v1_cpuacct(struct container_counters *counters, int folder_fd)
+{
+	auto_buffer struct buffer text = { 0 };
+
+	update(&counters->cpu_ns, load(&text, folder_fd, "cpuacct.usage"), 1);
+}
+
+static void update_v1_cpu(struct container_counters *counters, int folder_fd)
+{
+	auto_buffer struct buffer text = { 0 };
+	const char *stat = load(&text, folder_fd, "cpu.stat");
+
+	update(&counters->periods, field(stat, "nr_periods "), 1);
+	update(&counters->throttled_periods, field(stat, "nr_throttled "), 1);
+	update(&counters->throttled_ns, field(stat, "throttled_time "), 1);
+
+	uint64_t quota_us = number(load(&text, folder_fd, "cpu.cfs_quota_us"));
+	const char *period_us = load(&text, folder_fd, "cpu.cfs_period_us");
+	if (period_us)
+		counters->cpu_limit_millicores = millicores(quota_us, number(period_us));
+}
+
+static void update_v1_memory(struct container_counters *counters, int folder_fd)
+{
+	auto_buffer struct buffer text = { 0 };
+
+	update_working_set(counters, folder_fd, "memory.usage_in_bytes", "total_inactive_file ");
+	update(&counters->memory_limit_bytes, load(&text, folder_fd, "memory.limit_in_bytes"), 1);
+	if (counters->memory_limit_bytes >= V1_NO_LIMIT)
+		counters->memory_limit_bytes = 0;
+}
+
+static const struct {
+	const char *controller;
+	void (*update)(struct container_counters *counters, int folder_fd);
+} sources[COUNTER_SOURCES] = {
+	[COUNTERS_V2] = { "", update_v2 },
+	[COUNTERS_V1_CPUACCT] = { "cpuacct", update_v1_cpuacct },
+	[COUNTERS_V1_CPU] = { "cpu", update_v1_cpu },
+	[COUNTERS_V1_MEMORY] = { "memory", update_v1_memory },
+};
+
+const char *counter_source_controller(enum counter_source source)
+{
+	return sources[source].controller;
+}
+
+void counters_update(struct container_counters *counters, enum counter_source source, int folder_fd)
+{
+	sources[source].update(counters, folder_fd);
+}

@@ -1,0 +1,174 @@
+#include "container/mounts.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "container/container.h"
+#include "container/procs.h"
+
+/* The kernel's fixed inode number for the first cgroup namespace. */
+#define INITIAL_CGROUP_NAMESPACE 0xEFFFFFFBU
+
+/* How many cgroups to try in place of the ancestors that a cgroup namespace leaves unnamed. */
+#define MAX_GUESSES 65536
+
+struct mount {
+	const char *root; /* the cgroup that is mounted, relative to our cgroup namespace */
+	const char *point;
+	const char *type;
+	const char *options;
+};
+
+/* mountinfo writes spaces and the like as \ooo. */
+static char *unescape(char *text)
+{
+	char *out = text;
+
+	for (const char *at = text; *at; at++) {
+		if (at[0] == '\\' && strspn(at + 1, "01234567") >= 3) {
+			*out++ = (char)((at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0'));
+			at += 3;
+		} else {
+			*out++ = *at;
+		}
+	}
+	*out = '\0';
+	return text;
+}
+
+/* ID PARENT DEVICE ROOT POINT ... - TYPE SOURCE OPTIONS */
+static bool parse_mount(char *line, struct mount *ret)
+{
+	char *tail = strstr(line, " - ");
+	char *fields[5];
+
+	if (!tail)
+		return false;
+	*tail = '\0';
+	tail += strlen(" - ");
+	for (size_t i = 0; i < ARRAY_LEN(fields); i++)
+		if (!(fields[i] = strsep(&line, " ")))
+			return false;
+	ret->root = unescape(fields[3]);
+	ret->point = unescape(fields[4]);
+	ret->type = strsep(&tail, " ");
+	strsep(&tail, " ");
+	ret->options = strsep(&tail, "\n");
+	return ret->options != NULL;
+}
+
+static bool mounts_hierarchy(const struct mount *mount, const char *controllers)
+{
+	if (*controllers == '\0')
+		return strcmp(mount->type, "cgroup2") == 0;
+	return strcmp(mount->type, "cgroup") == 0 && cgroup_list_has(mount->options, controllers);
+}
+
+struct search {
+	const char *names; /* the end of the path: "" or "/a/b" */
+	pid_t witness;
+	size_t guesses;
+};
+
+static int open_if_witnessed(const struct search *search, int parent_fd)
+{
+	const char *path = *search->names ? search->names + 1 : ".";
+	auto_close int fd = openat(parent_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	auto_pid_list struct pid_list pids = { 0 };
+
+	if (fd < 0 || cgroup_read_procs(fd, &pids, NULL) < 0 ||
+	    !pid_list_has(&pids, search->witness))
+		return -ENOENT;
+	return fd_take(&fd);
+}
+
+/* Tries every cgroup that lies `unnamed` levels below the folder `name`. */
+static int search_folder(struct search *search, int parent_fd, const char *name, size_t unnamed)
+{
+	auto_dir DIR *folder = cgroup_list_folder(parent_fd, name);
+	int fd = -ENOENT;
+
+	if (!folder || ++search->guesses > MAX_GUESSES)
+		return -ENOENT;
+	if (unnamed == 0)
+		return open_if_witnessed(search, dirfd(folder));
+	for (const char *child; fd < 0 && (child = cgroup_next_child(folder));)
+		fd = search_folder(search, dirfd(folder), child, unnamed - 1);
+	return fd;
+}
+
+static int open_through(const struct mount *mount, const char *path, pid_t witness)
+{
+	struct search search = { .names = cgroup_path_below(path, mount->root),
+				 .witness = witness };
+	size_t root_ups = 0;
+	size_t ups = 0;
+
+	/* In a cgroup namespace the host's mount is, say, /../../.. and the path /../a/b. The two
+	 * levels between them are our own ancestors, whose names the kernel does not tell. */
+	if (!search.names) {
+		search.names = cgroup_path_names(path, &ups);
+		if (*cgroup_path_names(mount->root, &root_ups) != '\0' || root_ups <= ups)
+			return -ENOENT;
+	}
+	return search_folder(&search, AT_FDCWD, mount->point, root_ups - ups);
+}
+
+int cgroup_open_folder(const char *root, const struct cgroup_line *line, pid_t witness)
+{
+	auto_free char *real_root = realpath(root ? root : CONTAINER_DEFAULT_CGROUP_ROOT, NULL);
+	auto_file FILE *mounts = fopen("/proc/self/mountinfo", "re");
+	auto_free char *text = NULL;
+	size_t capacity = 0;
+	int fd = -ENOENT;
+
+	while (fd < 0 && real_root && mounts && getline(&text, &capacity, mounts) > 0) {
+		struct mount mount;
+
+		if (parse_mount(text, &mount) && mounts_hierarchy(&mount, line->controllers) &&
+		    cgroup_path_below(mount.point, real_root))
+			fd = open_through(&mount, line->path, witness);
+	}
+	return fd;
+}
+
+static const char *version_of(const struct cgroups *cgroups)
+{
+	if (cgroups->count == 0)
+		return "none";
+	if (!cgroups_path(cgroups, ""))
+		return "v1";
+	return cgroups->count == 1 ? "v2" : "hybrid";
+}
+
+static bool shows_first_process(const char *root)
+{
+	auto_close int proc_fd = proc_open(1, NULL);
+	auto_cgroups struct cgroups cgroups = { 0 };
+
+	if (proc_fd < 0 || cgroups_read(&cgroups, proc_fd, NULL) < 0)
+		return false;
+	for (size_t i = 0; i < cgroups.count; i++) {
+		auto_close int fd = cgroup_open_folder(root, &cgroups.lines[i], 1);
+
+		if (fd >= 0)
+			return true;
+	}
+	return false;
+}
+
+void cgroup_describe_layout(const char *root, struct cgroup_layout *ret)
+{
+	auto_cgroups struct cgroups own = { 0 };
+	struct stat namespace;
+
+	*ret = (struct cgroup_layout){
+		.version = cgroups_read_own(&own, NULL) == 0 ? version_of(&own) : "none",
+		.private_namespace = stat("/proc/self/ns/cgroup", &namespace) == 0 &&
+				     namespace.st_ino != INITIAL_CGROUP_NAMESPACE,
+		.host_visible = shows_first_process(root),
+	};
+}

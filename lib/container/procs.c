@@ -1,0 +1,86 @@
+#include "container/procs.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "container/identity.h"
+
+/* Every PID that Linux can have, a line each. */
+#define MAX_PROCS_SIZE (32 * MIB)
+
+int cgroup_read_procs(int folder_fd, struct pid_list *list, struct error *err)
+{
+	auto_buffer struct buffer text = { 0 };
+
+	int r = file_read(folder_fd, "cgroup.procs", MAX_PROCS_SIZE, &text, err);
+	/* The processes of a threaded cgroup are listed by an ancestor. */
+	if (r == -ENOENT || r == -ENODEV || r == -EOPNOTSUPP)
+		return 0;
+	if (r < 0)
+		return r;
+
+	for (char *rest = text.data; rest;) {
+		/* v2 writes 0 for a process of another PID namespace. */
+		pid_t pid = (pid_t)strtol(strsep(&rest, "\n"), NULL, 10);
+
+		if (pid > 0 && pid_list_add(list, pid) < 0)
+			return error_no_memory(err);
+	}
+	return 0;
+}
+
+DIR *cgroup_list_folder(int parent_fd, const char *name)
+{
+	auto_close int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+
+	if (folder)
+		fd_take(&fd);
+	return folder;
+}
+
+const char *cgroup_next_child(DIR *folder)
+{
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 &&
+		    strcmp(entry->d_name, "..") != 0)
+			return entry->d_name;
+	return NULL;
+}
+
+struct walk {
+	struct pid_list *list;
+	size_t folders;
+	char path[CGROUP_MAX_DEPTH * (NAME_MAX + 1) + 1]; /* below the container's cgroup */
+};
+
+static int walk_folder(struct walk *walk, int parent_fd, const char *name, size_t depth,
+		       struct error *err)
+{
+	auto_dir DIR *folder = cgroup_list_folder(parent_fd, name);
+	if (!folder)
+		return errno == ENOENT ? 0 : error_sys(err, -errno, "list cgroup %s", name);
+
+	char *end = strchr(walk->path, '\0');
+	int r = cgroup_read_procs(dirfd(folder), walk->list, err);
+
+	for (const char *child; r == 0 && (child = cgroup_next_child(folder));) {
+		struct container_identity inner;
+
+		if (depth == CGROUP_MAX_DEPTH || ++walk->folders > CGROUP_MAX_FOLDERS)
+			return error_set(err, -E2BIG, "too many cgroups in the container");
+		snprintf(end, NAME_MAX + sizeof("/"), "/%s", child);
+		if (!container_identify_path(walk->path, &inner))
+			r = walk_folder(walk, dirfd(folder), child, depth + 1, err);
+	}
+	return r;
+}
+
+int cgroup_read_procs_deep(int folder_fd, struct pid_list *list, struct error *err)
+{
+	struct walk walk = { .list = list };
+
+	return walk_folder(&walk, folder_fd, ".", 0, err);
+}
