@@ -8,6 +8,7 @@ from support import stop
 
 pytest_plugins = [
     "runc_fixtures",
+    "store_fixtures",
     "lab.fixtures",
     "kube_probe",
     "scripted_server",

@@ -1,0 +1,112 @@
+"""Uploads to a real MinIO and a real Azurite, read back by other clients."""
+import pytest
+
+from lab.azurite import Azurite
+from lab.minio import Minio
+from support import run
+
+pytestmark = pytest.mark.full
+
+
+@pytest.fixture(scope="module")
+def minio(tmp_path_factory):
+    with Minio(tmp_path_factory.mktemp("minio"), host="localhost") as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def azurite(tmp_path_factory):
+    with Azurite(tmp_path_factory.mktemp("azurite")) as server:
+        yield server
+
+
+def objects(minio, bucket):
+    return {key: minio.read(bucket, key) for key in minio.keys(bucket)}
+
+
+@pytest.mark.parametrize("style", ["path", "virtual"])
+def test_minio_holds_what_the_node_holds(node_path, minio, style):
+    bucket = minio.make_bucket()
+    node_path.configure(minio.environment, upload=f"s3://{bucket}/eu prod+é=1",
+                        upload_addressing=style)
+    path = node_path.start().save("../a b?#", pod="p" * 300, functions=30000, format="raw")
+
+    node_path.wait("uploaded", path)
+    assert objects(minio, bucket) == node_path.files("eu prod+é=1/")
+
+
+def test_bucket_with_object_lock(node_path, minio):
+    bucket = minio.make_bucket("--with-lock")
+    minio.client("retention", "set", "--default", "governance", "1d", f"lab/{bucket}")
+    node_path.configure(minio.environment, upload=f"s3://{bucket}")
+
+    node_path.start().wait("uploaded", node_path.save())
+    assert minio.keys(bucket) == set(node_path.files())
+
+
+def test_queue_outlives_both_minio_and_the_uploader(node_path, minio):
+    bucket = minio.make_bucket()
+    node_path.configure(minio.environment, upload=f"s3://{bucket}").start()
+    minio.stop()
+    paths = [node_path.save(f"n{number}") for number in range(20)]
+    assert "Connection refused" in node_path.wait("retrying")["message"]
+    node_path.kill()
+
+    node_path.start()
+    minio.start()
+    node_path.wait("uploaded", count=len(paths))
+    assert minio.keys(bucket) == set(node_path.files())
+
+
+@pytest.mark.parametrize("variables, message", [
+    ({"AWS_SECRET_ACCESS_KEY": "hush"}, "SignatureDoesNotMatch; check the keys"),
+    ({"AWS_SESSION_TOKEN": "hush"}, "renew the credentials"),
+    ({"PODPROF_UPLOAD": "s3://absent"}, "NoSuchBucket; create the bucket"),
+])
+def test_minios_refusals_keep_the_profile_queued(node_path, minio, variables, message):
+    node_path.configure(minio.environment, {"PODPROF_UPLOAD": f"s3://{minio.make_bucket()}"},
+                        variables)
+
+    assert message in node_path.start().wait("retrying", node_path.save())["message"]
+
+
+def test_minio_with_an_authority_of_its_own(node_path, tmp_path):
+    certificate, key = tmp_path / "tls.crt", tmp_path / "tls.key"
+    run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=minio",
+        "-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key)
+    with Minio(tmp_path / "minio", certificate=(certificate, key)) as minio:
+        bucket = minio.make_bucket()
+        node_path.configure(minio.environment, upload=f"s3://{bucket}")
+        path = node_path.start().save()
+        assert "--upload-ca" in node_path.wait("retrying", path)["message"]
+        node_path.kill()
+
+        node_path.configure(upload_ca=certificate).start().wait("uploaded", path)
+        assert objects(minio, bucket) == node_path.files()
+
+
+def test_azurite_holds_what_the_node_holds(node_path, azurite):
+    container = azurite.make_container()
+    node_path.configure(upload=f"{azurite.url}/{container}/prod/?{azurite.sas('w')}")
+    node_path.run("check")
+    path = node_path.start().save(functions=30000)
+
+    assert node_path.wait("uploaded", path)["url"] == (
+        f"{azurite.url}/{container}/prod/{path.relative_to(node_path.output)}")
+    blobs = azurite.blobs(container)
+    del blobs["prod/.podprof-check"]  # this SAS may not delete
+    assert blobs == node_path.files("prod/")
+
+
+def test_expired_sas_is_replaced_in_its_secret(node_path, azurite, tmp_path):
+    container = azurite.make_container()
+    token = tmp_path / "AZURE_STORAGE_SAS_TOKEN"
+    token.write_text(azurite.sas("w", lifetime=-3600))
+    node_path.configure(upload=f"azure+{azurite.url}/{container}", upload_credentials=tmp_path)
+    path = node_path.start().save()
+    message = node_path.wait("retrying", path)["message"]
+    assert f"from {tmp_path}: HTTP 403" in message and "sig=" not in message
+
+    token.write_text(f"?{azurite.sas('w')}\n")
+    node_path.wait("uploaded", path)
+    assert azurite.blobs(container) == node_path.files()
