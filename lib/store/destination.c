@@ -40,6 +40,13 @@ int destination_init(struct destination *destination, const struct store_setting
 			"--upload-endpoint for a server other than AWS), an Azure container's "
 			"SAS URL, or pyroscope+http://HOST:4040");
 
+	/* Errors name the path, so make sure that it is one and not the secret itself. */
+	if (settings->credentials && settings->credentials[0] != '/' &&
+	    access(settings->credentials, F_OK) < 0)
+		return error_set(err, -EINVAL,
+				 "--upload-credentials names no file or folder; give the path at "
+				 "which the Secret is mounted");
+
 	int r = destination->ops->open(destination, url.data, err);
 	if (r < 0)
 		return r;

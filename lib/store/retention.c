@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/statvfs.h>
 
 #include "base/array.h"
 #include "base/hash.h"
@@ -12,6 +13,7 @@
 
 /* A sweep goes this fraction below the size, so that the next save does not need another. */
 #define HEADROOM_DIVISOR 20
+#define MAX_VOLUME_PERCENT 80
 
 /* Paths would cost too much memory. So one walk lists these, and a second finds the doomed. */
 struct entry {
@@ -173,9 +175,8 @@ static uint64_t doom(struct sweep *sweep, enum snapshot_state state, uint64_t by
 	return bytes;
 }
 
-static void choose_doomed(struct sweep *sweep)
+static void choose_doomed(struct sweep *sweep, uint64_t limit)
 {
-	uint64_t limit = sweep->settings->retention_bytes;
 	uint64_t bytes = sweep->report->bytes;
 
 	qsort(sweep->entries, sweep->count, sizeof(struct entry), compare_eviction);
@@ -206,6 +207,16 @@ static void delete_if_doomed(void *context, const struct walk_snapshot *snapshot
 		sweep->report->bytes -= entry->bytes;
 }
 
+uint64_t retention_size(const struct store_settings *settings)
+{
+	struct statvfs volume;
+
+	if (statvfs(settings->output, &volume) < 0 || volume.f_blocks == 0)
+		return settings->retention_bytes;
+	return MIN(settings->retention_bytes,
+		   (uint64_t)volume.f_blocks * volume.f_frsize / 100 * MAX_VOLUME_PERCENT);
+}
+
 void retention_sweep(const struct store_settings *settings, struct retention_report *ret)
 {
 	char root[PATH_MAX];
@@ -223,9 +234,9 @@ void retention_sweep(const struct store_settings *settings, struct retention_rep
 	table_init(&sweep.namespaces, sizeof(uint64_t), sizeof(struct namespace));
 
 	walk_run(&sweep.walk);
-	if (settings->retention_bytes > 0 && ret->bytes > settings->retention_bytes &&
-	    sweep.count > 0) {
-		choose_doomed(&sweep);
+	uint64_t limit = retention_size(settings);
+	if (limit > 0 && ret->bytes > limit && sweep.count > 0) {
+		choose_doomed(&sweep, limit);
 		sweep.walk.visit = delete_if_doomed;
 		walk_run(&sweep.walk);
 	}

@@ -20,6 +20,10 @@ struct retention_report {
 	struct error trouble;     /* the last failure, or "" */
 };
 
+/* The size to keep within, or 0 for none. It is less than the setting on a volume that could not
+ * hold that much, where podprof would otherwise fill the disk and then save nothing for days. */
+uint64_t retention_size(const struct store_settings *settings);
+
 /* Overwrites `ret`, which then needs retention_report_deinit. */
 void retention_sweep(const struct store_settings *settings, struct retention_report *ret);
 

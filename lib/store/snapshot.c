@@ -72,6 +72,9 @@ static void fill_reserve(int fd, const char *root)
 
 	if (fstat(fd, &status) < 0 || status.st_size == RESERVE_SIZE)
 		return;
+	/* A save under way may have just given the space up for itself. */
+	if (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+		return;
 	/* It must never be the reserve that fills the disk. */
 	if (fallocate(fd, 0, 0, RESERVE_SIZE) < 0 || probe_room(root) < 0)
 		(void)!ftruncate(fd, 0);

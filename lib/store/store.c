@@ -73,7 +73,7 @@ static void plan_expiry(struct store *store, uint64_t age_ns)
 
 static bool is_over_size(const struct store *store)
 {
-	uint64_t limit = store->settings.retention_bytes;
+	uint64_t limit = retention_size(&store->settings);
 
 	return limit > 0 && store->stats.disk_bytes > limit;
 }

@@ -262,22 +262,32 @@ static void begin(struct uploader *uploader, struct upload *upload, struct item 
 		send_next_file(upload);
 }
 
-/* Returns the first item that may start now. Otherwise lowers `*next_ns` to when one may. */
-static struct item *first_due(struct uploader *uploader, uint64_t *next_ns)
+static uint64_t earliest_start_ns(const struct uploader *uploader, const struct item *item)
+{
+	uint64_t due_ns = MAX(item->due_ns, uploader->pause_end_ns);
+
+	return item->just_saved ? due_ns : MAX(due_ns, uploader->backlog_due_ns);
+}
+
+/* Of the items that may start now, returns one that has failed least, so that those which always
+ * fail do not use up the backlog's turns. If there is none, lowers `*next_ns` to when there is. */
+static struct item *choose_item(struct uploader *uploader, uint64_t *next_ns)
 {
 	uint64_t now = clock_monotonic_ns();
+	struct item *best = NULL;
 	struct item *item;
 
 	TAILQ_FOREACH(item, &uploader->waiting, link) {
-		uint64_t gate_ns = uploader->pause_end_ns;
+		uint64_t start_ns = earliest_start_ns(uploader, item);
 
-		if (!item->just_saved)
-			gate_ns = MAX(gate_ns, uploader->backlog_due_ns);
-		if (now >= MAX(gate_ns, item->due_ns))
+		if (start_ns > now)
+			*next_ns = MIN(*next_ns, start_ns);
+		else if (item->backoff.failures <= 1)
 			return item;
-		*next_ns = MIN(*next_ns, MAX(gate_ns, item->due_ns));
+		else if (!best || item->backoff.failures < best->backoff.failures)
+			best = item;
 	}
-	return NULL;
+	return best;
 }
 
 /* Starts one upload in a turn of the loop, so that a backlog that fails at once cannot hog it. */
@@ -293,7 +303,7 @@ static void start_due(void *context)
 	if (!place)
 		return;
 
-	struct item *item = first_due(uploader, &next_ns);
+	struct item *item = choose_item(uploader, &next_ns);
 	if (item) {
 		begin(uploader, place, item);
 		look_again(uploader, 0);

@@ -199,6 +199,11 @@ def fill(path, leave=0):
         file.truncate(file.tell() - leave)
 
 
+def size_of_profiles(node):
+    """du passes over what is deleted meanwhile."""
+    return int(run("du", "-sb", node.output / "shop", check=False).stdout.split()[0])
+
+
 def test_job_that_began_before_the_disk_filled_is_saved_and_uploaded(node, mock_s3, small_disk):
     node.run("room")
     fill(small_disk)
@@ -225,6 +230,16 @@ def test_save_that_finds_no_room_says_so_and_leaves_no_file(node, small_disk):
     assert "No space left on device" in node.run("save", "{}", check=False).stderr
     assert {path.name for path in node.output.rglob("*") if path.is_file()} == {
         "filler", ".reserve"}
+
+
+def test_volume_smaller_than_the_size_is_never_filled(node_path, small_disk):
+    node_path.start()
+    for number in range(30):
+        node_path.save(f"n{number}", functions=1000)
+        wait_for(lambda: size_of_profiles(node_path) < 0.8 * 3 * 2**20, "a sweep")
+
+    assert not list(node_path.output.rglob("*-n0.*"))
+    node_path.run("room")
 
 
 def test_read_only_output_is_refused_with_the_remedy(node, small_disk):

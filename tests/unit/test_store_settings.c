@@ -70,6 +70,9 @@ static const struct url_case {
 	{ "a missing authority",
 	  { .upload = "s3://b", .ca_file = "/nonexistent" },
 	  .error = "/nonexistent: No such file" },
+	{ "keys in place of their path",
+	  { .upload = "s3://b", .credentials = "id:hush" },
+	  .error = "names no file" },
 	{ "an unknown kind", { .upload = "https://u:hush@host/b" }, .error = "no known kind" },
 	{ "Azure's SAS is kept apart",
 	  { .upload = "https://a.blob.core.windows.net/c/p/?sv=1&sig=hush" },
@@ -98,7 +101,8 @@ static void check_url(void **state)
 	struct store_settings settings = c->settings;
 	struct error err = { 0 };
 
-	settings.credentials = "never-read";
+	if (!settings.credentials)
+		settings.credentials = "/never-read";
 	assert_int_equal(destination_init(&destination, &settings, NULL, &err),
 			 c->error ? -EINVAL : 0);
 	if (c->error)
