@@ -1,0 +1,301 @@
+#include "config.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "container/container.h"
+#include "grant/grant.h"
+#include "job/job.h"
+#include "request/duration.h"
+
+#define FLAG_NAME_SIZE 64
+#define MAX_TYPOS 2
+
+struct flag {
+	const char *name;
+	const char *value; /* its name in --help; NULL for a switch */
+	int (*parse)(const struct flag *flag, const char *text, void *member, struct error *err);
+	size_t offset;
+	const char *preset; /* the default, as a user would type it */
+	const char *help;
+	uint64_t least, most; /* of a number */
+};
+
+static int parse_text(const struct flag *flag, const char *text, void *member, struct error *err)
+{
+	(void)flag, (void)err;
+	*(const char **)member = text;
+	return 0;
+}
+
+static int parse_lines(const struct flag *flag, const char *text, void *member, struct error *err)
+{
+	struct config_lines *lines = member;
+
+	(void)flag;
+	if (lines->from_environment)
+		*lines = (struct config_lines){ 0 };
+	if (lines->count == ARRAY_LEN(lines->texts))
+		return error_set(err, -E2BIG, "given more than %zu times", lines->count);
+	lines->texts[lines->count++] = text;
+	return 0;
+}
+
+static int parse_switch(const struct flag *flag, const char *text, void *member, struct error *err)
+{
+	static const char *const words[] = { "false", "true", "0", "1", "no", "yes", "off", "on" };
+
+	(void)flag;
+	for (size_t i = 0; i < ARRAY_LEN(words); i++) {
+		if (strcasecmp(text, words[i]) == 0) {
+			*(bool *)member = i % 2;
+			return 0;
+		}
+	}
+	return error_set(err, -EINVAL, "\"%s\" is neither true nor false", text);
+}
+
+static int parse_number(const struct flag *flag, const char *text, void *member, struct error *err)
+{
+	uint64_t number;
+
+	if (text_to_u64(text, &number) < 0 || number < flag->least || number > flag->most)
+		return error_set(err, -EINVAL,
+				 "\"%s\" is not a whole number from %" PRIu64 " to %" PRIu64, text,
+				 flag->least, flag->most);
+	*(uint64_t *)member = number;
+	return 0;
+}
+
+static int parse_span(const struct flag *flag, const char *text, void *member, struct error *err)
+{
+	char least[DURATION_TEXT_SIZE];
+	uint64_t ns;
+
+	int r = duration_parse(text, &ns, err);
+	if (r < 0)
+		return r;
+	if (ns < flag->least || ns > 365 * NS_PER_DAY)
+		return error_set(err, -ERANGE, "\"%s\" is not between %s and a year", text,
+				 duration_format(flag->least, least));
+	*(uint64_t *)member = ns;
+	return 0;
+}
+
+static int parse_percent(const struct flag *flag, const char *text, void *member, struct error *err)
+{
+	char *end;
+	double percent = strtod(text, &end);
+	/* The sign is required, since a bare 0.5 could be half a core or a hundredth of that. */
+	bool has_unit = strcmp(end, "%") == 0 || (*end == '\0' && percent == 0);
+
+	(void)flag;
+	if (end == text || !has_unit || !(percent >= 0 && percent <= 100))
+		return error_set(err, -EINVAL, "\"%s\" is not a share of a core, such as 5%%",
+				 text);
+	*(double *)member = percent / 100;
+	return 0;
+}
+
+static int parse_format(const struct flag *flag, const char *text, void *member, struct error *err)
+{
+	(void)flag;
+	return log_format_parse(text, member, err);
+}
+
+static int parse_level(const struct flag *flag, const char *text, void *member, struct error *err)
+{
+	(void)flag;
+	return log_level_parse(text, member, err);
+}
+
+#define AT(member) .offset = offsetof(struct config, member)
+
+static const struct flag flags[] = {
+	{ "node-name", "NAME", parse_text, AT(node_name),
+	  .help = "this node: required in a cluster, and otherwise the host's name" },
+	{ "data-dir", "DIR", parse_text, AT(data_dir), "/var/lib/podprof",
+	  "where accepted requests are recorded" },
+	{ "state-dir", "DIR", parse_text, AT(state_dir), GRANT_DEFAULT_STATE_DIR,
+	  "where podprof-hook keeps grants" },
+	{ "cgroup-root", "DIR", parse_text, AT(cgroup_root), CONTAINER_DEFAULT_CGROUP_ROOT,
+	  "where the host's cgroups are mounted" },
+	{ "listen", "ADDRESS:PORT", parse_text, AT(listen),
+	  .help = "serve /healthz, /readyz and /metrics" },
+	{ "api-server", "URL", parse_text, AT(kube.server),
+	  .help = "the Kubernetes API server, for an agent that is not in a pod" },
+	{ "api-token-file", "FILE", parse_text, AT(kube.token_file),
+	  .help = "a bearer token for it" },
+	{ "api-ca-file", "FILE", parse_text, AT(kube.ca_file),
+	  .help = "the authority that signed its certificate" },
+
+	{ "require-grant", NULL, parse_switch, AT(require_grant),
+	  .help = "touch only containers that hold a grant from podprof-hook" },
+	{ "allow-namespaces", "PATTERNS", parse_text, AT(allow_namespaces),
+	  .help = "profile only these namespaces, such as shop,team-*" },
+	{ "deny-namespaces", "PATTERNS", parse_text, AT(deny_namespaces),
+	  .help = "never profile these namespaces" },
+	{ "schedule", "RULE", parse_lines, AT(schedules),
+	  .help = "node-wide, repeatable: '@hourly; namespaces=shop; selector=app=web; "
+		  "options=10s'" },
+
+	{ "max-jobs", "N", parse_number, AT(max_jobs), "4",
+	  "requests and scheduled runs that sample at once", 1, 256 },
+	{ "max-standing-jobs", "N", parse_number, AT(max_standing_jobs), "8",
+	  "@continuous jobs that sample at once", 0, 256 },
+	{ "job-memory-mib", "N", parse_number, AT(job_memory_mib), "128",
+	  "the memory of one job; no more jobs run than fit in the agent's own limit",
+	  JOB_MIN_MEMORY_LIMIT / MIB, 64 * GIB / MIB },
+	{ "max-rate", "HZ", parse_number, AT(max_rate_hz), "1000",
+	  "refuse to sample faster than this", OPTIONS_MIN_RATE_HZ, OPTIONS_MAX_RATE_HZ },
+	{ "max-duration", "DURATION", parse_span, AT(max_duration_ns), "1h",
+	  "refuse to sample for longer than this", .least = NS_PER_SECOND },
+	{ "cpu-budget", "PERCENT", parse_percent, AT(cpu_budget), "5%",
+	  .help = "the share of a core past which a job lowers its rate; 0 for no budget" },
+	{ "container-wait", "DURATION", parse_span, AT(container_wait_ns), "6m",
+	  .help = "how long a request waits for a container that is not running" },
+	{ "hang-timeout", "DURATION", parse_span, AT(hang_timeout_ns), "2m",
+	  "end a job that has shown no sign of life for this long", .least = 2 * NS_PER_SECOND },
+	{ "shutdown-grace", "DURATION", parse_span, AT(shutdown_grace_ns), "20s",
+	  .help = "how long to spend saving jobs and reporting results after TERM" },
+
+	{ "log-format", "FORMAT", parse_format, AT(log_format), "text", .help = "text or json" },
+	{ "log-level", "LEVEL", parse_level, AT(log_level), "info",
+	  .help = "debug, info, warning or error" },
+};
+
+static char *flag_variable(const struct flag *flag, char out[FLAG_NAME_SIZE])
+{
+	snprintf(out, FLAG_NAME_SIZE, "PODPROF_%s", flag->name);
+	for (char *c = out; *c; c++)
+		*c = (char)(*c == '-' ? '_' : toupper((unsigned char)*c));
+	return out;
+}
+
+/* An empty value, as a template leaves for what was not filled in, changes nothing. */
+static int flag_set(const struct flag *flag, struct config *config, const char *text,
+		    struct error *err)
+{
+	if (!text || !*text)
+		return 0;
+	return flag->parse(flag, text, (char *)config + flag->offset, err);
+}
+
+static const struct flag *flag_find(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_LEN(flags); i++)
+		if (strcmp(flags[i].name, name) == 0)
+			return &flags[i];
+	return NULL;
+}
+
+/* The name of the row `index` of both tables together, or NULL past their end. */
+static const char *flag_name(size_t index)
+{
+	return index < ARRAY_LEN(flags) ? flags[index].name
+					: store_flags[index - ARRAY_LEN(flags)].name;
+}
+
+static int check_name(const char *name, struct error *err)
+{
+	const char *nearest = flag_name(0);
+
+	for (size_t i = 1; flag_name(i); i++)
+		if (text_distance(name, flag_name(i)) < text_distance(name, nearest))
+			nearest = flag_name(i);
+	if (strcmp(name, nearest) == 0)
+		return 0;
+	if (text_distance(name, nearest) <= MAX_TYPOS)
+		return error_set(err, -EINVAL, "unknown flag --%s; did you mean --%s?", name,
+				 nearest);
+	return error_set(err, -EINVAL, "unknown flag --%s; see --help", name);
+}
+
+/* Takes --NAME, --NAME=VALUE or --NAME VALUE, and returns how many words that was. */
+static int apply_argument(struct config *config, const char *word, const char *next,
+			  struct error *err)
+{
+	char name[FLAG_NAME_SIZE];
+
+	word = text_after(word, "--");
+	/* The word is not repeated: it could be the secret of a mistyped --upload. */
+	if (!word)
+		return error_set(err, -EINVAL, "an argument is not a flag; see --help");
+	const char *equals = strchr(word, '=');
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(word, "="), word);
+	int r = check_name(name, err);
+	if (r < 0)
+		return r;
+
+	const struct flag *flag = flag_find(name);
+	bool takes_next = !equals && (!flag || flag->value);
+	const char *value = equals ? equals + 1 : takes_next ? next : "true";
+	if (!value || (takes_next && text_after(value, "--")))
+		return error_set(err, -EINVAL, "--%s needs a value; see --help", name);
+
+	if (!flag)
+		r = store_settings_set(&config->store, name, value, err);
+	else if ((r = flag_set(flag, config, value, err)) < 0)
+		return error_wrap(err, r, "--%s", name);
+	return r < 0 ? r : 1 + takes_next;
+}
+
+/* Looks up only our own names: a Service called podprof makes Kubernetes set PODPROF_PORT,
+ * PODPROF_SERVICE_HOST and more. */
+static int apply_environment(struct config *config, struct error *err)
+{
+	char variable[FLAG_NAME_SIZE];
+
+	for (size_t i = 0; i < ARRAY_LEN(flags); i++) {
+		int r = flag_set(&flags[i], config, flags[i].preset, err);
+		if (r == 0)
+			r = flag_set(&flags[i], config, getenv(flag_variable(&flags[i], variable)),
+				     err);
+		if (r < 0)
+			return error_wrap(err, r, "%s", flag_variable(&flags[i], variable));
+	}
+	config->schedules.from_environment = true;
+	return store_settings_from_environment(&config->store, err);
+}
+
+int config_parse(struct config *config, int argc, char **argv, struct error *err)
+{
+	*config = (struct config){ .store = STORE_SETTINGS_DEFAULTS };
+	for (int i = 1; i < argc; i++) {
+		config->help |= text_equal(argv[i], "--help") || text_equal(argv[i], "-h");
+		config->version |= text_equal(argv[i], "--version") || text_equal(argv[i], "-V");
+	}
+	if (config->help || config->version)
+		return 0;
+
+	int r = apply_environment(config, err);
+	for (int i = 1; r >= 0 && i < argc; i += r)
+		r = apply_argument(config, argv[i], i + 1 < argc ? argv[i + 1] : NULL, err);
+	return MIN(r, 0);
+}
+
+static void print_flag(FILE *out, const char *name, const char *value, const char *help,
+		       const char *preset)
+{
+	fprintf(out, "  --%s%s%s\n        %s", name, value ? " " : "", value ? value : "", help);
+	if (preset)
+		fprintf(out, " (default: %s)", preset);
+	fputc('\n', out);
+}
+
+void config_print_help(FILE *out)
+{
+	fputs("usage: podprof-agent [FLAG...]\n\n"
+	      "Profiles this node's containers as their podprof.io/* annotations ask. It watches\n"
+	      "pods in a cluster, and the grants of podprof-hook elsewhere.\n"
+	      "Each flag is also a variable: --node-name is PODPROF_NODE_NAME.\n\n",
+	      out);
+	for (const struct flag *flag = flags; flag < flags + ARRAY_LEN(flags); flag++)
+		print_flag(out, flag->name, flag->value, flag->help, flag->preset);
+	for (const struct store_flag *flag = store_flags; flag->name; flag++)
+		print_flag(out, flag->name, flag->value, flag->help, NULL);
+	fputs("  --help, --version\n", out);
+}

@@ -1,0 +1,51 @@
+/* The agent's settings. One table in config.c gives each its flag, its PODPROF_* variable and its
+ * line in --help; those of the store come from the store's own table. */
+#pragma once
+
+#include <stdio.h>
+
+#include "kube/client.h"
+#include "log.h"
+#include "store/settings.h"
+
+#define CONFIG_MAX_SCHEDULES 16
+
+/* Strings are borrowed from the arguments and the environment, and NULL where unset. */
+struct config {
+	const char *node_name;
+	const char *data_dir;
+	const char *state_dir;
+	const char *cgroup_root;
+	const char *listen;
+	struct kube_config kube;
+	struct store_settings store;
+
+	bool require_grant;
+	const char *allow_namespaces;
+	const char *deny_namespaces;
+	struct config_lines {
+		const char *texts[CONFIG_MAX_SCHEDULES]; /* each holds one item a line */
+		size_t count;
+		bool from_environment;
+	} schedules;
+
+	uint64_t max_jobs;
+	uint64_t max_standing_jobs;
+	uint64_t job_memory_mib;
+	uint64_t max_rate_hz;
+	uint64_t max_duration_ns;
+	double cpu_budget; /* a share of one core; 0 for none */
+	uint64_t container_wait_ns;
+	uint64_t hang_timeout_ns;
+	uint64_t shutdown_grace_ns;
+
+	enum log_format log_format;
+	enum log_level log_level;
+	bool help;
+	bool version;
+};
+
+/* Takes the defaults, then the environment, then the arguments. The error names the flag. */
+must_check int config_parse(struct config *config, int argc, char **argv, struct error *err);
+
+void config_print_help(FILE *out);
