@@ -119,6 +119,14 @@ static char *style_of(const struct label *label, char out[CAPTION_SIZE])
 	return out;
 }
 
+/* Of a function's qualified name, the last part says the most. */
+static const char *shorten_title(const char *title, const char *place, size_t cells)
+{
+	const char *dot = *place ? strrchr(title, '.') : NULL;
+
+	return dot && caption_cells(title) > cells ? dot : title;
+}
+
 /* The whole place if it fits after the title, or else the part after its folders, or else none. */
 static const char *fit_place(const char *title, const char *place, size_t cells)
 {
@@ -165,6 +173,7 @@ static void draw_box(const struct flame *flame, const struct box *box, FILE *out
 		label_title(label, title);
 		label_place(label, place);
 	}
+	caption_fit(shorten_title(title, place, cells), cells, fitted, sizeof(fitted));
 	describe(flame, box, title, place, tooltip, sizeof(tooltip));
 	snprintf(corner, sizeof(corner), "%.1f %u", to_pixels(flame, box->start),
 		 box->node->depth * FLAME_ROW_HEIGHT);
@@ -175,7 +184,7 @@ static void draw_box(const struct flame *flame, const struct box *box, FILE *out
 		{ "corner", .text = corner },
 		{ "width", .text = length },
 		{ "tooltip", .text = tooltip },
-		{ "title", .text = caption_fit(title, cells, fitted, sizeof(fitted)) },
+		{ "title", .text = fitted },
 		{ "place", .text = fit_place(title, place, cells) },
 		{ 0 },
 	};

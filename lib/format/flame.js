@@ -201,7 +201,9 @@ class FlameGraph {
     if (cells >= minTextCells) {
       const fits = (text) => caption.cells(`${title} ${text}`) <= cells;
       const shown = svgElement("tspan", {}, [place, place.split("/").pop()].find(fits) ?? "");
-      element.append(svgElement("text", { x: 4, y: 13 }, `${caption.fit(title, cells)} `, shown));
+      const dot = place && caption.cells(title) > cells ? title.lastIndexOf(".") : 0;
+      const name = caption.fit(title.substring(dot), cells);
+      element.append(svgElement("text", { x: 4, y: 13 }, `${name} `, shown));
     }
     return element;
   }
