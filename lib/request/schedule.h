@@ -2,11 +2,11 @@
  * The text is a tenant's. A schedule is a plain value: copy it freely, and free nothing. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "request/cron.h"
 #include "request/zone.h"
 
 #define SCHEDULE_MAX_TEXT (4 * KIB)
@@ -21,16 +21,6 @@ enum schedule_kind {
 	SCHEDULE_CRON,
 	SCHEDULE_EVERY,      /* at each multiple of the interval since 1970, so restarts agree */
 	SCHEDULE_CONTINUOUS, /* as "@every 1m", for a caller that wants the windows' edges */
-};
-
-/* Bit N of a field is set if the value N matches. */
-struct cron {
-	uint64_t minutes;
-	uint64_t hours;
-	uint64_t days;
-	uint64_t months;
-	uint64_t weekdays;
-	bool either_day; /* a date matches by its day or its weekday, and need not by both */
 };
 
 struct schedule {

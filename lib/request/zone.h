@@ -10,7 +10,7 @@
 
 #define ZONE_FOLDER "/usr/share/zoneinfo"
 #define ZONE_MAX_CHANGES 256
-/* History is dropped: the offset that held at the start of 2020 stands for all before it. */
+/* History is dropped, so offsets are right only from the start of 2020. */
 #define ZONE_HISTORY_START 1577836800
 
 struct zone_change {
