@@ -88,11 +88,27 @@ static int add_process(struct scan *scan, pid_t pid, struct error *err)
 	return 0;
 }
 
-/* Returns false for a cgroup of the host. */
-static bool verify(struct census_entry *entry)
+/* Whether `entry` is a second cgroup with the ID of `other`, and not the true one. */
+static bool is_double(const struct census_entry *entry, const struct census_entry *other)
 {
-	if (entry->evidence == CENSUS_NAMED)
+	if (other->evidence != CENSUS_NAMED || strcmp(entry->identity.id, other->identity.id) != 0)
+		return false;
+	/* A tenant can name a cgroup below its own for a neighbour, but never one above. */
+	if (entry->identity.nesting != other->identity.nesting)
+		return entry->identity.nesting > other->identity.nesting;
+	/* A new process enters the hierarchies one by one, so it may be met halfway. */
+	return strcmp(entry->controllers, other->controllers) != 0 &&
+	       entry->oldest_start_ticks > other->oldest_start_ticks;
+}
+
+static bool verify(const struct census *census, struct census_entry *entry)
+{
+	if (entry->evidence == CENSUS_NAMED) {
+		for (size_t i = 0; i < census->count; i++)
+			if (is_double(entry, &census->entries[i]))
+				return false;
 		return true;
+	}
 
 	auto_close int proc_fd = proc_open(entry->oldest_pid, NULL);
 	int r = proc_fd < 0 ? proc_fd : isolation_check_first_process(proc_fd, NULL);
@@ -101,17 +117,16 @@ static bool verify(struct census_entry *entry)
 	return r == 0 || r == -EACCES;
 }
 
-static void drop_host_cgroups(struct census *census)
+static void keep_containers(struct census *census)
 {
-	size_t kept = 0;
+	for (size_t i = census->count; i-- > 0;) {
+		struct census_entry *entry = &census->entries[i];
 
-	for (size_t i = 0; i < census->count; i++) {
-		if (verify(&census->entries[i]))
-			census->entries[kept++] = census->entries[i];
-		else
-			entry_deinit(&census->entries[i]);
+		if (!verify(census, entry)) {
+			entry_deinit(entry);
+			memmove(entry, entry + 1, (--census->count - i) * sizeof(*entry));
+		}
 	}
-	census->count = kept;
 }
 
 int census_take(struct census *census, struct error *err)
@@ -127,7 +142,7 @@ int census_take(struct census *census, struct error *err)
 	for (size_t i = 0; r == 0 && i < pids.count; i++)
 		r = add_process(&scan, pids.pids[i], err);
 	if (r == 0)
-		drop_host_cgroups(census);
+		keep_containers(census);
 	cgroups_deinit(&scan.own);
 	cgroups_deinit(&scan.cgroups);
 	return r;
@@ -141,20 +156,6 @@ void census_deinit(struct census *census)
 	*census = (struct census){ 0 };
 }
 
-/* A tenant can name a cgroup below its own for a neighbour's ID, but never one above. */
-static bool is_imitation(const struct census *census, const struct census_entry *entry)
-{
-	for (size_t i = 0; i < census->count; i++) {
-		const struct census_entry *other = &census->entries[i];
-
-		if (other->evidence == CENSUS_NAMED &&
-		    other->identity.nesting < entry->identity.nesting &&
-		    strcmp(other->identity.id, entry->identity.id) == 0)
-			return true;
-	}
-	return false;
-}
-
 /* How well an entry fits an ID, from worst to best. */
 enum fit {
 	FIT_NONE,
@@ -164,11 +165,10 @@ enum fit {
 	FIT_HEX_ID,
 };
 
-static enum fit fit(const struct census *census, const struct census_entry *entry, const char *id)
+static enum fit fit(const struct census_entry *entry, const char *id)
 {
 	if (entry->evidence == CENSUS_NAMED) {
-		if (strncasecmp(entry->identity.id, id, strlen(id)) != 0 ||
-		    is_imitation(census, entry))
+		if (strncasecmp(entry->identity.id, id, strlen(id)) != 0)
 			return FIT_NONE;
 		return strlen(id) == CONTAINER_HEX_ID_LEN ? FIT_HEX_ID : FIT_HEX_PREFIX;
 	}
@@ -186,7 +186,7 @@ static int refuse_ambiguous(const struct census *census, const char *id, enum fi
 	for (size_t i = 0; i < census->count && listed < MAX_LISTED_MATCHES; i++) {
 		const struct census_entry *entry = &census->entries[i];
 
-		if (fit(census, entry, id) == best_fit)
+		if (fit(entry, id) == best_fit)
 			buffer_printf(
 				&list, "%s%.*s (PID %d)", listed++ ? ", " : "",
 				(int)MIN(strlen(id) + EXTRA_LISTED_DIGITS, CONTAINER_HEX_ID_LEN),
@@ -204,7 +204,7 @@ int census_find(const struct census *census, const char *id, const struct census
 	size_t count = 0;
 
 	for (size_t i = 0; i < census->count; i++) {
-		enum fit entry_fit = fit(census, &census->entries[i], id);
+		enum fit entry_fit = fit(&census->entries[i], id);
 
 		if (entry_fit > best_fit) {
 			best = &census->entries[i];

@@ -298,8 +298,9 @@ static int open_by_id(struct container *container, const char *root, struct erro
 	const struct census_entry *entry;
 
 	int r = census_take(&census, err);
-	if (r == 0)
-		r = census_find(&census, container->id, &entry, err);
+	if (r < 0)
+		return r;
+	r = census_find(&census, container->id, &entry, err);
 	if (r < 0)
 		return r;
 

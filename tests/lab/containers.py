@@ -7,6 +7,7 @@ writable /tmp, and a copy of tests/workloads at /workloads.
         web = host.run("python3", "/workloads/split.py", uid=1000)
         print(web.id, web.pid, web.pids())
 """
+import contextlib
 import json
 import os
 import secrets
@@ -200,13 +201,13 @@ class Host:
         return container
 
     def close(self):
-        try:
-            for container in reversed(self.containers):
-                container.delete()
-        finally:
+        # These run in reverse, and each whether or not another failed.
+        with contextlib.ExitStack() as steps:
+            steps.callback(shutil.rmtree, self.folder)
             for folder in cgroup_folders(self.cgroup):
-                _remove_cgroup(folder)
-            shutil.rmtree(self.folder)
+                steps.callback(_remove_cgroup, folder)
+            for container in self.containers:
+                steps.callback(container.delete)
 
     def __enter__(self):
         return self
