@@ -168,6 +168,18 @@ int proc_list(int dir_fd, const char *path, struct pid_list *list, struct error 
 	return 0;
 }
 
+int proc_sibling_program(const char *name, char out[PATH_MAX], struct error *err)
+{
+	ssize_t len = readlink("/proc/self/exe", out, PATH_MAX);
+	char *slash = len > 0 ? memrchr(out, '/', (size_t)len) : NULL;
+
+	if (!slash)
+		return error_sys(err, -errno, "find %s through /proc/self/exe", name);
+	if (!text_copy(slash + 1, PATH_MAX - (size_t)(slash + 1 - out), name))
+		return error_sys(err, -ENAMETOOLONG, "find %s", name);
+	return 0;
+}
+
 int pid_list_add(struct pid_list *list, pid_t pid)
 {
 	int r = array_reserve(&list->pids, &list->capacity, list->count + 1);

@@ -2,6 +2,7 @@
  * open and read through that: it never comes to mean another process. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -53,6 +54,9 @@ const char *proc_status_field(const char *status, const char *key);
 
 /* Replaces the content of `list` with the numbers in a folder such as /proc or PID/task. */
 must_check int proc_list(int dir_fd, const char *path, struct pid_list *list, struct error *err);
+
+/* The path of the program called `name` in the running program's own folder. */
+must_check int proc_sibling_program(const char *name, char out[PATH_MAX], struct error *err);
 
 must_check int pid_list_add(struct pid_list *list, pid_t pid);
 bool pid_list_has(const struct pid_list *list, pid_t pid);

@@ -1,0 +1,30 @@
+/* Where a target's descriptors come from. Code that reads a target can open nothing itself: it
+ * asks whoever holds the rights. Each call returns 0 or a negative errno, and -ESRCH once the
+ * process or thread is gone. The caller owns the descriptors. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/proc.h"
+
+#define TARGET_COMMAND_SIZE 256
+
+struct target_files {
+	int memory_fd;
+	int maps_fd;
+	char command[TARGET_COMMAND_SIZE];
+};
+
+struct thread_files {
+	int status_fd;
+	int schedstat_fd; /* -1 on a kernel that keeps no scheduler statistics */
+};
+
+/* `process` is the provider's own name for a process. Unlike a PID, it is never reused. */
+struct target_provider {
+	int (*open_process)(uint32_t process, struct target_files *ret);
+	int (*list_threads)(uint32_t process, struct pid_list *list);
+	int (*open_thread)(uint32_t process, pid_t tid, struct thread_files *ret);
+	/* The very file that is mapped at `address`, wherever its path now leads. */
+	int (*open_mapped)(uint32_t process, uint64_t address, int *ret_fd);
+};

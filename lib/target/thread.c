@@ -1,0 +1,129 @@
+#include "target/thread.h"
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+/* Long group lists and CPU masks come before the counters that are wanted. */
+#define STATUS_SIZE (16 * KIB)
+
+static int read_text(int fd, char *out, size_t size)
+{
+	ssize_t len = pread(fd, out, size - 1, 0);
+
+	if (len <= 0)
+		return -ESRCH;
+	out[len] = '\0';
+	return 0;
+}
+
+/* Of several numbers on a line, as in NSpid, the last belongs to the innermost namespace. */
+static uint64_t last_number(const char *status, const char *key)
+{
+	const char *at = proc_status_field(status, key);
+	uint64_t number = 0;
+
+	for (char *end; at && *at == '\t'; at = end)
+		number = strtoull(at + 1, &end, 10);
+	return number;
+}
+
+bool thread_apply_schedstat(struct thread *thread, const char *text)
+{
+	struct thread_schedstat now;
+	char *at;
+
+	now.run_ns = strtoull(text, &at, 10);
+	now.wait_ns = strtoull(at, &at, 10);
+	now.arrivals = strtoull(at, &at, 10);
+
+	/* All zeros: the thread is yet to run, or the kernel is not counting. */
+	if (now.arrivals == 0 || memcmp(&now, &thread->schedstat, sizeof(now)) != 0) {
+		thread->schedstat = now;
+		return true;
+	}
+	if (thread->state == THREAD_BLOCKED)
+		thread->skew = now.arrivals - thread->waits - thread->preemptions;
+	return false;
+}
+
+static enum thread_state classify_runnable(const struct thread *thread, uint64_t waits,
+					   uint64_t preemptions)
+{
+	uint64_t arrivals = thread->schedstat.arrivals;
+	bool waited = waits != thread->waits;
+	bool preempted = preemptions != thread->preemptions;
+
+	if (arrivals == 0 || (int64_t)(arrivals - thread->skew - waits - preemptions) > 0)
+		return THREAD_ON_CPU;
+	if (waited != preempted)
+		return waited ? THREAD_WOKEN : THREAD_PREEMPTED;
+	if (!waited && thread->state == THREAD_BLOCKED)
+		return THREAD_WOKEN;
+	return waited ? THREAD_RUNNABLE : thread->state;
+}
+
+int thread_apply_status(struct thread *thread, const char *text)
+{
+	const char *name = proc_status_field(text, "Name");
+	const char *state = proc_status_field(text, "State");
+	uint64_t waits = last_number(text, "voluntary_ctxt_switches");
+	uint64_t preemptions = last_number(text, "nonvoluntary_ctxt_switches");
+
+	if (!name || !state || name[0] != '\t' || state[0] != '\t')
+		return -EINVAL;
+	text_clean(thread->name, sizeof(thread->name), name + 1, strcspn(name + 1, "\n"));
+
+	if (state[1] == 'R')
+		thread->state = classify_runnable(thread, waits, preemptions);
+	else
+		thread->state = state[1] == 'Z' || state[1] == 'X' ? THREAD_EXITED : THREAD_BLOCKED;
+	thread->waits = waits;
+	thread->preemptions = preemptions;
+	thread->siblings = last_number(text, "Threads");
+
+	if (thread->inner_tid == 0) {
+		uint64_t inner_tid = last_number(text, "NSpid");
+
+		thread->inner_tid = inner_tid ? (pid_t)inner_tid : thread->tid;
+		thread->is_main = last_number(text, "Tgid") == (uint64_t)thread->tid;
+	}
+	return 0;
+}
+
+int thread_refresh(struct thread *thread, uint64_t now_ns)
+{
+	char text[STATUS_SIZE];
+	bool changed = true;
+
+	if (thread->files.schedstat_fd >= 0) {
+		if (read_text(thread->files.schedstat_fd, text, sizeof(text)) < 0)
+			return -ESRCH;
+		changed = thread_apply_schedstat(thread, text);
+	}
+	if (changed || thread->state == THREAD_ON_CPU)
+		thread->active_ns = now_ns;
+	if (!changed)
+		return 0;
+
+	int r = read_text(thread->files.status_fd, text, sizeof(text));
+	return r < 0 ? r : thread_apply_status(thread, text);
+}
+
+int thread_open(struct thread *thread, const struct target *target, pid_t tid, uint64_t now_ns)
+{
+	*thread = (struct thread){ .tid = tid };
+
+	int r = target->provider->open_thread(target->process, tid, &thread->files);
+	if (r < 0)
+		return r;
+	r = thread_refresh(thread, now_ns);
+	if (r < 0)
+		thread_close(thread);
+	return r;
+}
+
+void thread_close(struct thread *thread)
+{
+	fd_release(&thread->files.status_fd);
+	fd_release(&thread->files.schedstat_fd);
+}

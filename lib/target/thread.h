@@ -1,0 +1,53 @@
+/* What a thread is doing, as the kernel sees it.
+ *
+ * The kernel's state R covers a thread that is on a CPU and one that only wants to be. Two of its
+ * counters tell them apart: a thread is on a CPU when it has arrived on one (`schedstat`) more
+ * often than it has left (`status`). And while `schedstat` stands still nothing has changed, so
+ * a parked thread costs one short read. */
+#pragma once
+
+#include "target/target.h"
+
+#define THREAD_NAME_SIZE 64
+
+enum thread_state {
+	THREAD_BLOCKED,
+	THREAD_ON_CPU,
+	THREAD_PREEMPTED, /* was put off a CPU in mid-work, perhaps by the profiler */
+	THREAD_WOKEN,     /* wants a CPU, but its stack is still that of the wait */
+	THREAD_RUNNABLE,  /* preempted or woken: the counters cannot say which */
+	THREAD_EXITED,    /* a main thread that has ended before the others */
+	THREAD_STATE_COUNT,
+};
+
+struct thread_schedstat {
+	uint64_t run_ns;
+	uint64_t wait_ns;
+	uint64_t arrivals;
+};
+
+struct thread {
+	pid_t tid;
+	pid_t inner_tid; /* in the target's own PID namespace */
+	bool is_main;
+	char name[THREAD_NAME_SIZE];
+	enum thread_state state;
+	uint64_t active_ns; /* the latest refresh before which it may have run */
+	size_t siblings;    /* how many threads its process had then */
+
+	struct thread_files files;
+	struct thread_schedstat schedstat;
+	uint64_t waits;
+	uint64_t preemptions;
+	uint64_t skew; /* arrivals less departures while it is known to be off a CPU */
+};
+
+/* Both return -ESRCH once the thread is gone. A failed open leaves nothing to close. */
+must_check int thread_open(struct thread *thread, const struct target *target, pid_t tid,
+			   uint64_t now_ns);
+must_check int thread_refresh(struct thread *thread, uint64_t now_ns);
+void thread_close(struct thread *thread);
+
+/* The pure halves of a refresh. The first says whether `status` needs to be read. */
+bool thread_apply_schedstat(struct thread *thread, const char *text);
+must_check int thread_apply_status(struct thread *thread, const char *text);
