@@ -1,0 +1,250 @@
+#include "runtime/python/code.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "runtime/python/line_table.h"
+#include "runtime/python/object.h"
+
+#define MAX_LINE_TABLE (8 * MIB)
+#define YOUNG_NS (2 * NS_PER_SECOND)
+#define RECHECK_NS (100 * NS_PER_MS)
+
+struct named_place {
+	uint64_t serial;
+	uint64_t position;
+	uint32_t frame;
+};
+
+void python_codes_init(struct python_codes *codes, const struct target *target,
+		       const struct python_layout *layout)
+{
+	*codes = (struct python_codes){ .target = target, .layout = layout };
+	table_init(&codes->by_address, sizeof(uint64_t), sizeof(struct python_code));
+	table_init(&codes->frames, offsetof(struct named_place, frame), sizeof(struct named_place));
+}
+
+static void content_release(struct python_code *code)
+{
+	free(pointer_take(&code->name));
+	free(pointer_take(&code->file));
+	free(pointer_take(&code->line_table));
+	free(pointer_take(&code->steps));
+}
+#define auto_content __attribute__((cleanup(content_release)))
+
+static size_t content_size(const struct python_code *code)
+{
+	if (!code->name)
+		return 0;
+	return strlen(code->name) + strlen(code->file) + code->line_table_len + code->header.units;
+}
+
+void python_codes_clear(struct python_codes *codes)
+{
+	for (size_t i = 0; i < codes->by_address.count; i++)
+		content_release(table_row(&codes->by_address, i));
+	table_clear(&codes->by_address);
+	table_clear(&codes->frames);
+	codes->content_bytes = 0;
+}
+
+size_t python_codes_memory(const struct python_codes *codes)
+{
+	return codes->content_bytes + table_memory(&codes->by_address) +
+	       table_memory(&codes->frames);
+}
+
+static int read_header(struct python_codes *codes, uint64_t address, struct python_code_header *ret)
+{
+	const struct python_layout *layout = codes->layout;
+	uint8_t copy[PYTHON_MAX_STRUCT];
+
+	int r = target_read(codes->target, address, copy, layout->code.instructions);
+	if (r < 0)
+		return r;
+
+	uint64_t type = field_u64(copy, layout->object.type);
+	if (!codes->code_type && python_type_is(codes->target, layout, type, "code"))
+		codes->code_type = type;
+	if (type != codes->code_type || !type)
+		return -EINVAL;
+
+	*ret = (struct python_code_header){
+		.name = field_u64(copy, layout->code.name),
+		.file = field_u64(copy, layout->code.file),
+		.line_table = field_u64(copy, layout->code.line_table),
+		.units = field_u64(copy, layout->object.item_count),
+		.first_line = field_i32(copy, layout->code.first_line),
+		.first_traceable = field_i32(copy, layout->code.first_traceable),
+	};
+	if (layout->code.version != FIELD_ABSENT)
+		ret->version = field_i32(copy, layout->code.version);
+	if (__builtin_add_overflow(field_i32(copy, layout->code.locals),
+				   field_i32(copy, layout->code.stack_size), &ret->slots))
+		return -EINVAL;
+	return ret->slots >= 0 && ret->units <= PYTHON_MAX_CODE_UNITS ? 0 : -EINVAL;
+}
+
+static int read_text(const struct python_codes *codes, uint64_t address, char **ret)
+{
+	char text[PROFILE_MAX_STRING + 1];
+
+	int r = python_read_string(codes->target, codes->layout, address, text);
+	if (r < 0)
+		return r;
+	*ret = strdup(text);
+	return *ret ? 0 : -ENOMEM;
+}
+
+static int read_content(const struct python_codes *codes, struct python_code *code)
+{
+	int r = read_text(codes, code->header.name, &code->name);
+
+	if (r == 0)
+		r = read_text(codes, code->header.file, &code->file);
+	if (r == 0)
+		r = python_read_bytes(codes->target, codes->layout, code->header.line_table,
+				      MAX_LINE_TABLE, &code->line_table, &code->line_table_len);
+	return r;
+}
+
+static int read_steps(const struct python_codes *codes, struct python_code *code)
+{
+	size_t units = code->header.units;
+	auto_free uint8_t *instructions = malloc(units * PYTHON_CODE_UNIT + 1);
+
+	code->steps = calloc(units + 1, 1);
+	if (!instructions || !code->steps)
+		return -ENOMEM;
+	int r = target_read(codes->target, code->address + codes->layout->code.instructions,
+			    instructions, units * PYTHON_CODE_UNIT);
+
+	for (size_t at = 0; r == 0 && at < units;) {
+		struct python_opcode opcode = codes->layout->opcodes[instructions[at * 2]];
+		size_t len = MIN(1U + opcode.caches, units - at);
+
+		if (opcode.step == STEP_OPAQUE)
+			break;
+		memset(code->steps + at, opcode.step, len);
+		at += len;
+	}
+	return r;
+}
+
+static bool same_header(const struct python_code *a, const struct python_code *b)
+{
+	return a->name && memcmp(&a->header, &b->header, sizeof(a->header)) == 0;
+}
+
+static bool same_content(const struct python_code *a, const struct python_code *b)
+{
+	return strcmp(a->name, b->name) == 0 && strcmp(a->file, b->file) == 0 &&
+	       a->line_table_len == b->line_table_len &&
+	       memcmp(a->line_table, b->line_table, a->line_table_len) == 0;
+}
+
+static bool header_is_proof(const struct python_code *code, uint64_t now_ns)
+{
+	if (code->header.version != 0)
+		return true;
+	return !code->address_reused && now_ns - code->loaded_ns >= YOUNG_NS &&
+	       now_ns - code->content_checked_ns < RECHECK_NS;
+}
+
+/* Moves `fresh` into the cache, in place of whatever had its address. */
+static int install(struct python_codes *codes, struct python_code *fresh, uint64_t now_ns,
+		   struct python_code **ret)
+{
+	int r = read_steps(codes, fresh);
+	if (r < 0)
+		return r;
+
+	struct python_code *entry = table_add(&codes->by_address, &fresh->address);
+	if (!entry)
+		return -ENOMEM;
+	fresh->address_reused = entry->name != NULL;
+	fresh->serial = ++codes->serials;
+	fresh->loaded_ns = now_ns;
+	codes->content_bytes += content_size(fresh) - content_size(entry);
+
+	content_release(entry);
+	*entry = *fresh;
+	*fresh = (struct python_code){ 0 };
+	*ret = entry;
+	return 0;
+}
+
+static int refresh(struct python_codes *codes, uint64_t address, uint64_t now_ns,
+		   struct python_code **entry)
+{
+	auto_content struct python_code fresh = { .address = address };
+
+	int r = read_header(codes, address, &fresh.header);
+	if (r < 0)
+		return r;
+
+	bool looks_same = *entry && same_header(*entry, &fresh);
+	if (looks_same && header_is_proof(*entry, now_ns))
+		return 0;
+
+	r = read_content(codes, &fresh);
+	if (r == 0 && !(looks_same && same_content(*entry, &fresh)))
+		r = install(codes, &fresh, now_ns, entry);
+	if (r == 0)
+		(*entry)->content_checked_ns = now_ns;
+	return r;
+}
+
+int python_codes_get(struct python_codes *codes, uint64_t address, uint64_t now_ns,
+		     const struct python_code **ret)
+{
+	struct python_code *entry = table_find(&codes->by_address, &address);
+
+	if (!entry || entry->header_checked_ns != now_ns) {
+		int r = refresh(codes, address, now_ns, &entry);
+		if (r < 0)
+			return r;
+		entry->header_checked_ns = now_ns;
+	}
+	*ret = entry;
+	return 0;
+}
+
+static int add_frame(const struct python_code *code, uint64_t position, struct profile *profile,
+		     uint32_t *ret)
+{
+	struct profile_frame frame = {
+		.line = python_line_at(code->line_table, code->line_table_len,
+				       code->header.first_line, position),
+		.first_line = (uint32_t)MAX(code->header.first_line, 0),
+	};
+
+	int r = profile_add_string(profile, code->name, strlen(code->name), &frame.function);
+	if (r == 0)
+		r = profile_add_string(profile, code->file, strlen(code->file), &frame.file);
+	return r < 0 ? r : profile_add_frame(profile, frame, ret);
+}
+
+int python_codes_name(struct python_codes *codes, uint64_t address, uint64_t position,
+		      struct profile *profile, uint32_t *ret)
+{
+	const struct python_code *code = table_find(&codes->by_address, &address);
+	if (!code)
+		return -EINVAL;
+
+	struct named_place place = { .serial = code->serial, .position = position };
+	struct named_place *known = table_find(&codes->frames, &place);
+	if (known) {
+		*ret = known->frame;
+		return 0;
+	}
+
+	int r = add_frame(code, position, profile, &place.frame);
+	if (r < 0)
+		return r;
+	known = table_add(&codes->frames, &place);
+	if (known)
+		*known = place;
+	*ret = place.frame;
+	return 0;
+}

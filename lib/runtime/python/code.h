@@ -1,0 +1,66 @@
+/* Code objects, cached by address.
+ *
+ * An address can be freed and used again, so each capture reads an object's header afresh and
+ * compares it with the entry. From 3.12 the header holds a serial number, which settles it. In
+ * 3.11 a newcomer can also inherit the addresses of its name and line table, so these are compared
+ * by content too: always while the entry is young or its address has a history of reuse, and
+ * several times a second from then on. */
+#pragma once
+
+#include "profile/profile.h"
+#include "runtime/python/layout.h"
+#include "target/target.h"
+
+#define PYTHON_CODE_UNIT 2 /* bytes */
+#define PYTHON_MAX_CODE_UNITS (2 * MIB)
+
+/* The fields of the header that never change. Compared as bytes. */
+struct python_code_header {
+	uint64_t name, file, line_table; /* addresses */
+	uint64_t units;
+	int32_t first_line;
+	int32_t first_traceable; /* a frame that has not got this far is still being set up */
+	int32_t slots;           /* locals and value stack */
+	int32_t version;
+};
+
+struct python_code {
+	uint64_t address;
+	struct python_code_header header;
+	char *name;
+	char *file;
+	uint8_t *line_table;
+	size_t line_table_len;
+	uint8_t *steps; /* an enum python_step for each code unit */
+
+	uint64_t serial; /* of this object among all that the cache has held */
+	uint64_t loaded_ns;
+	uint64_t header_checked_ns;
+	uint64_t content_checked_ns;
+	bool address_reused;
+};
+
+struct python_codes {
+	const struct target *target;
+	const struct python_layout *layout;
+	uint64_t code_type;
+	struct table by_address;
+	struct table frames; /* the profile's number for each place that has been named */
+	uint64_t serials;
+	size_t content_bytes;
+};
+
+void python_codes_init(struct python_codes *codes, const struct target *target,
+		       const struct python_layout *layout);
+/* Empties the cache, which stays usable, and frees all that it holds. */
+void python_codes_clear(struct python_codes *codes);
+size_t python_codes_memory(const struct python_codes *codes);
+
+/* Gives the code object that is at `address` now, valid until the next call. Calls with the same
+ * `now_ns` share one check. Returns -EINVAL if there is none, -ENOMEM, or target_read's errors. */
+must_check int python_codes_get(struct python_codes *codes, uint64_t address, uint64_t now_ns,
+				const struct python_code **ret);
+
+/* Names a place in a code object that python_codes_get has just given. */
+must_check int python_codes_name(struct python_codes *codes, uint64_t address, uint64_t position,
+				 struct profile *profile, uint32_t *ret);
