@@ -1,0 +1,234 @@
+#include "engine/engine.h"
+
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "engine/sampler.h"
+#include "engine/ticker.h"
+
+#define NEVER UINT64_MAX
+/* How often the CPU budget is looked at, and, until there are ticks, whether a process has
+ * executed something. */
+#define BUDGET_INTERVAL_NS (250 * NS_PER_MS)
+#define WATCH_INTERVAL_NS (5 * NS_PER_MS)
+
+struct engine {
+	struct engine_config config;
+	const struct target_provider *provider;
+	struct sampled_process *processes;
+	struct sampler sampler;
+
+	bool started;
+	uint64_t watch_ns;
+	struct ticker ticker;
+	uint64_t window_start_ns;
+	uint64_t window_end_ns;
+	uint64_t end_ns;
+
+	struct {
+		uint64_t at_ns, cpu_ns, ticks;
+	} budget;
+};
+
+int engine_new(const struct engine_config *config, const struct target_provider *provider,
+	       const struct engine_output *output, struct engine **ret)
+{
+	struct engine *engine = calloc(1, sizeof(*engine));
+
+	if (!engine || profile_init(&engine->sampler.names) < 0) {
+		engine_free(engine);
+		return -ENOMEM;
+	}
+	engine->config = *config;
+	engine->provider = provider;
+	engine->sampler.config = &engine->config;
+	engine->sampler.output = output;
+	*ret = engine;
+	return 0;
+}
+
+void engine_free(struct engine *engine)
+{
+	if (!engine)
+		return;
+	while (engine->processes)
+		engine_remove_process(engine, engine->processes->id);
+	profile_deinit(&engine->sampler.names);
+	free(engine);
+}
+
+int engine_add_process(struct engine *engine, uint32_t id, pid_t pid)
+{
+	struct sampled_process *process = malloc(sizeof(*process));
+
+	if (!process)
+		return -ENOMEM;
+	*process = (struct sampled_process){
+		.next = engine->processes,
+		.provider = engine->provider,
+		.output = engine->sampler.output,
+		.id = id,
+		.pid = pid,
+	};
+	engine->processes = process;
+	return 0;
+}
+
+void engine_remove_process(struct engine *engine, uint32_t id)
+{
+	for (struct sampled_process **link = &engine->processes; *link; link = &(*link)->next) {
+		struct sampled_process *process = *link;
+
+		if (process->id == id) {
+			*link = process->next;
+			process_free(process);
+			return;
+		}
+	}
+}
+
+uint64_t engine_deadline_ns(const struct engine *engine)
+{
+	uint64_t deadline_ns = engine->watch_ns;
+
+	if (engine->started)
+		deadline_ns = MIN(engine->ticker.due_ns, engine->window_end_ns);
+	for (const struct sampled_process *p = engine->processes; p; p = p->next)
+		if (!p->runtime)
+			deadline_ns = MIN(deadline_ns, p->probe_ns);
+	return deadline_ns;
+}
+
+const struct engine_counters *engine_counters(const struct engine *engine)
+{
+	return &engine->sampler.counters;
+}
+
+uint64_t engine_window_ns(const struct engine *engine)
+{
+	if (!engine->started)
+		return 0;
+	return MIN(clock_monotonic_ns(), engine->window_end_ns) - engine->window_start_ns;
+}
+
+static void begin_window(struct engine *engine, uint64_t start_ns)
+{
+	uint64_t window_ns = engine->config.window_ns;
+
+	engine->window_start_ns = start_ns;
+	engine->window_end_ns = MIN(window_ns ? start_ns + window_ns : NEVER, engine->end_ns);
+}
+
+static void start(struct engine *engine)
+{
+	const struct engine_config *config = &engine->config;
+	const struct engine_output *output = engine->sampler.output;
+	uint64_t now_ns = clock_monotonic_ns();
+
+	engine->started = true;
+	if (!config->duration_ns ||
+	    __builtin_add_overflow(now_ns, config->duration_ns, &engine->end_ns))
+		engine->end_ns = NEVER;
+	begin_window(engine, now_ns);
+	ticker_init(&engine->ticker, config->rate_hz, config->cpu_budget, now_ns, random_seed());
+	output->started(output->context);
+}
+
+/* Each window has names of its own, so a job of any length needs the memory of one. */
+static int next_window(struct engine *engine)
+{
+	struct sampler *sampler = &engine->sampler;
+
+	sampler->output->window_over(sampler->output->context);
+	for (struct sampled_process *process = engine->processes; process; process = process->next)
+		process_forget_names(process);
+	sampler->counters = (struct engine_counters){ 0 };
+	begin_window(engine, engine->window_end_ns);
+	profile_deinit(&sampler->names);
+	return profile_init(&sampler->names);
+}
+
+static void fit_budget(struct engine *engine, uint64_t now_ns)
+{
+	engine->budget.ticks++;
+	if (engine->config.cpu_budget <= 0 || now_ns < engine->budget.at_ns + BUDGET_INTERVAL_NS)
+		return;
+
+	/* The first tick, which pays for attaching, only sets the base. */
+	uint64_t cpu_ns = clock_cpu_ns();
+	if (engine->budget.at_ns)
+		ticker_fit_budget(&engine->ticker,
+				  (cpu_ns - engine->budget.cpu_ns) / engine->budget.ticks);
+	engine->budget.at_ns = now_ns;
+	engine->budget.cpu_ns = cpu_ns;
+	engine->budget.ticks = 0;
+}
+
+static int take_tick(struct engine *engine, uint64_t now_ns)
+{
+	struct tick tick = {
+		.now_ns = now_ns,
+		.window_start_ns = engine->window_start_ns,
+		.weight_ns = ticker_take(&engine->ticker, now_ns, engine->window_end_ns,
+					 &engine->sampler.counters),
+	};
+	size_t cached = 0;
+
+	for (struct sampled_process *process = engine->processes; process;
+	     process = process->next) {
+		int r = process->runtime ? sampler_visit(&engine->sampler, process, &tick) : 0;
+		if (r < 0)
+			return r;
+		if (!process->runtime)
+			continue;
+
+		size_t memory = process->runtime->ops->memory(process->runtime);
+		if (cached + memory > engine->config.cache_limit)
+			process->runtime->ops->forget(process->runtime);
+		else
+			cached += memory;
+	}
+	fit_budget(engine, now_ns);
+	return 0;
+}
+
+static bool probe_processes(struct engine *engine, uint64_t now_ns)
+{
+	bool any_attached = false;
+
+	for (struct sampled_process *process = engine->processes; process;
+	     process = process->next) {
+		if (!process->runtime)
+			process_probe(process, now_ns);
+		any_attached = any_attached || process->runtime;
+	}
+	return any_attached;
+}
+
+static bool tick_is_due(const struct engine *engine, uint64_t now_ns)
+{
+	const struct ticker *ticker = &engine->ticker;
+
+	/* A slot belongs to the window that holds most of it. */
+	if (now_ns >= engine->window_end_ns)
+		return ticker->slot_ns + ticker->period_ns / 2 < engine->window_end_ns;
+	return now_ns >= ticker->due_ns;
+}
+
+int engine_advance(struct engine *engine)
+{
+	uint64_t now_ns = clock_monotonic_ns();
+
+	if (engine->started && tick_is_due(engine, now_ns)) {
+		int r = take_tick(engine, now_ns);
+		if (r < 0)
+			return r;
+	}
+	if (engine->started && now_ns >= engine->window_end_ns)
+		return engine->window_end_ns == engine->end_ns ? 1 : next_window(engine);
+
+	engine->watch_ns = now_ns + WATCH_INTERVAL_NS;
+	if (probe_processes(engine, now_ns) && !engine->started && engine->config.rate_hz)
+		start(engine);
+	return 0;
+}

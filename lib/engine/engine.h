@@ -1,0 +1,73 @@
+/* The reader engine: on each tick it asks the kernel which threads matter, and has their runtime
+ * copy their stacks out of /proc/PID/mem. It never stops a thread, and opens nothing itself. */
+#pragma once
+
+#include "engine/counters.h"
+#include "profile/profile.h"
+#include "target/thread.h"
+
+#define ENGINE_NAME "reader"
+#define ENGINE_MAX_THREADS 4096 /* of one process */
+
+/* From the least telling to the most. A process that is not attached is looked at again whenever
+ * it executes or loads something. */
+enum process_state {
+	PROCESS_GONE,    /* it ended before anything was known of it */
+	PROCESS_SKIPPED, /* it has no known runtime */
+	PROCESS_PENDING, /* its runtime is not running yet */
+	PROCESS_REFUSED, /* its runtime is one that cannot be read */
+	PROCESS_DENIED,  /* a right is missing */
+	PROCESS_ATTACHED,
+	PROCESS_STATE_COUNT,
+};
+
+struct engine_config {
+	enum profile_mode mode;
+	uint32_t rate_hz;     /* 0 to identify runtimes and take no sample */
+	uint64_t duration_ns; /* from the first attachment; 0 for no end */
+	uint64_t window_ns;   /* 0 for one window */
+	double cpu_budget;
+	size_t names_limit; /* bytes for one window's strings, frames and stacks */
+	size_t cache_limit; /* bytes for the runtimes' caches */
+};
+
+struct engine_sample {
+	uint64_t time_ns; /* since the window began */
+	uint64_t weight;
+	uint32_t thread; /* numbers in the window's names */
+	uint32_t stack;
+	uint32_t state; /* an enum thread_state */
+};
+
+struct engine_output {
+	void *context;
+	/* `text` names the runtime of an attached process, and otherwise says why it is not. */
+	void (*process)(void *context, uint32_t process, enum process_state state,
+			const char *text);
+	void (*started)(void *context);
+	void (*sample)(void *context, const struct profile *names,
+		       const struct engine_sample *sample);
+	/* Another window follows, with names and counters of its own. */
+	void (*window_over)(void *context);
+};
+
+struct engine;
+
+/* The provider and the output must outlive the engine. Returns 0 or -ENOMEM. */
+must_check int engine_new(const struct engine_config *config,
+			  const struct target_provider *provider,
+			  const struct engine_output *output, struct engine **ret);
+void engine_free(struct engine *engine);
+
+must_check int engine_add_process(struct engine *engine, uint32_t process, pid_t pid);
+void engine_remove_process(struct engine *engine, uint32_t process);
+
+/* When engine_advance next has something to do, on the monotonic clock. */
+uint64_t engine_deadline_ns(const struct engine *engine);
+
+/* Does what is due. Returns 0, 1 once the duration is over, or -ENOMEM. */
+must_check int engine_advance(struct engine *engine);
+
+const struct engine_counters *engine_counters(const struct engine *engine);
+/* How long the current window has lasted. */
+uint64_t engine_window_ns(const struct engine *engine);

@@ -1,0 +1,57 @@
+/* One process in the engine's care: looking for its runtime, again after each exec or new library,
+ * and keeping up with its threads. */
+#pragma once
+
+#include "engine/engine.h"
+#include "runtime/runtime.h"
+
+struct sampled_thread {
+	struct thread kernel;
+	uint64_t counted_run_ns;
+	int64_t unsampled_ns; /* CPU time by the kernel's count, less what samples stand for */
+
+	/* The last stack, which holds until the thread runs again. */
+	uint64_t captured_ns;
+	uint32_t stack; /* or PROFILE_NO_STACK */
+	bool truncated;
+	bool overflowed;
+
+	bool has_number; /* in the window's names, under `numbered_name` */
+	uint32_t number;
+	char numbered_name[THREAD_NAME_SIZE];
+};
+
+struct sampled_process {
+	struct sampled_process *next;
+	const struct target_provider *provider;
+	const struct engine_output *output;
+	uint32_t id;
+	pid_t pid;
+
+	struct target target;
+	struct runtime *runtime; /* NULL unless attached */
+	uint64_t probe_ns;       /* when to look again, if not attached */
+	uint64_t probe_delay_ns;
+	uint64_t barren_fingerprint; /* of mappings that are known to hold nothing of use */
+	uint64_t reported;           /* a hash of the last report, so that it is not repeated */
+
+	struct sampled_thread *threads;
+	size_t thread_count;
+	size_t thread_capacity;
+	size_t listed_threads; /* including any that could not be opened */
+};
+
+void process_free(struct sampled_process *process);
+
+/* For a process that is not attached: looks for its runtime if that is due, or if it has just
+ * executed something. */
+void process_probe(struct sampled_process *process, uint64_t now_ns);
+
+/* Lets go of the runtime, and has it looked for again. */
+void process_detach(struct sampled_process *process, uint64_t now_ns);
+
+/* Brings the set of threads and their states up to date. May detach the process. */
+void process_refresh(struct sampled_process *process, uint64_t now_ns);
+
+/* Forgets every number that was taken from the window's names. */
+void process_forget_names(struct sampled_process *process);
