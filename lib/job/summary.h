@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "base/proc.h"
 #include "container/container.h"
-#include "engine/counters.h"
+#include "engine/engine.h"
 #include "profile/profile.h"
 
 #define SUMMARY_VERSION 1
@@ -28,12 +28,6 @@ enum job_ending {
 	JOB_TARGET_ENDED,
 	JOB_STOPPED,
 	JOB_WORKER_FAILED,
-};
-
-enum process_state {
-	PROCESS_PENDING,
-	PROCESS_ATTACHED,
-	PROCESS_SKIPPED,
 };
 
 struct summary_process {
@@ -66,6 +60,8 @@ struct job_summary {
 /* Appends the summary as JSON. */
 must_check int summary_write(const struct job_summary *summary, const struct profile *profile,
 			     struct buffer *out, struct error *err);
+
+uint64_t summary_dropped(const struct job_summary *summary);
 
 /* A sentence for a result that would puzzle its reader, such as an empty profile; else NULL. */
 const char *summary_advice(const struct job_summary *summary, const struct profile *profile);

@@ -1,0 +1,24 @@
+/* podprof-job: the processes of a job. podprof and podprof-agent start it; people do not. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "job/worker.h"
+
+#define EXIT_USAGE 2
+
+/* Leaves by _exit: inside the sandbox, no exit handler could do its work. */
+static void work(void)
+{
+	struct error err = { 0 };
+
+	_exit(worker_run(&err) < 0);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc == 2 && text_equal(argv[1], WORKER_ROLE))
+		work();
+	fputs("podprof-job is internal to podprof; see `podprof --help`\n", stderr);
+	return EXIT_USAGE;
+}

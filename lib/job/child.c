@@ -1,0 +1,123 @@
+#include "job/child.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+
+/* The worker's end is numbered above the places that it is about to be copied to. */
+static int make_sockets(int *ours, int *theirs)
+{
+	int pair[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+		return -errno;
+	auto_close int low = pair[1];
+	*ours = pair[0];
+	*theirs = fcntl(low, F_DUPFD_CLOEXEC, WORKER_REQUEST_FD + 1);
+	return *theirs < 0 ? -errno : 0;
+}
+
+/* In a session of its own, so that it has no terminal and Ctrl-C reaches the supervisor alone. */
+static int spawn(const char *path, int stream_fd, int request_fd, pid_t *ret)
+{
+	char *const argv[] = { (char *)WORKER_PROGRAM, (char *)WORKER_ROLE, NULL };
+	char *const environment[] = { NULL };
+	posix_spawn_file_actions_t files;
+	posix_spawnattr_t attributes;
+
+	posix_spawnattr_init(&attributes);
+	posix_spawn_file_actions_init(&files);
+	int r = posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+	r = r ?: posix_spawn_file_actions_adddup2(&files, stream_fd, WORKER_STREAM_FD);
+	r = r ?: posix_spawn_file_actions_adddup2(&files, request_fd, WORKER_REQUEST_FD);
+	r = r ?: posix_spawn_file_actions_addclosefrom_np(&files, WORKER_REQUEST_FD + 1);
+	r = r ?: posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDWR, 0);
+	r = r ?: posix_spawn_file_actions_adddup2(&files, STDIN_FILENO, STDOUT_FILENO);
+#ifndef __SANITIZE_ADDRESS__
+	r = r ?: posix_spawn_file_actions_adddup2(&files, STDIN_FILENO, STDERR_FILENO);
+#endif
+	r = r ?: posix_spawn(ret, path, &files, &attributes, argv, environment);
+	posix_spawn_file_actions_destroy(&files);
+	posix_spawnattr_destroy(&attributes);
+	return -r;
+}
+
+int child_start(struct child *child, const struct worker_setup *setup, struct error *err)
+{
+	auto_close int their_stream = -1;
+	auto_close int their_requests = -1;
+	char path[PATH_MAX];
+
+	int r = proc_sibling_program(WORKER_PROGRAM, path, err);
+	if (r < 0)
+		return r;
+
+	r = make_sockets(&child->stream_fd, &their_stream);
+	if (r == 0)
+		r = make_sockets(&child->request_fd, &their_requests);
+	if (r == 0 && send(child->stream_fd, setup, sizeof(*setup), MSG_NOSIGNAL) < 0)
+		r = -errno;
+	if (r == 0)
+		r = spawn(path, their_stream, their_requests, &child->pid);
+	if (r == -ENOENT)
+		return error_set(err, -ECHILD, "%s is missing; install it beside podprof", path);
+	return r < 0 ? error_set(err, -ECHILD, "start %s: %s", path, strerror(-r)) : 0;
+}
+
+bool child_order(const struct child *child, struct order order)
+{
+	return send(child->stream_fd, &order, sizeof(order), MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
+}
+
+void child_finish(const struct child *child)
+{
+	shutdown(child->stream_fd, SHUT_WR);
+}
+
+static uint64_t timeval_ns(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * NS_PER_US;
+}
+
+void child_end(struct child *child)
+{
+	struct rusage usage = { 0 };
+
+	if (child->pid > 0) {
+		kill(child->pid, SIGKILL);
+		while (wait4(child->pid, &child->status, 0, &usage) < 0 && errno == EINTR)
+			continue;
+		child->final_cpu_ns = timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
+		child->pid = 0;
+	}
+	fd_release(&child->stream_fd);
+	fd_release(&child->request_fd);
+}
+
+int child_explain_death(const struct child *child, struct error *err)
+{
+	if (WIFEXITED(child->status))
+		return error_set(err, -ECHILD, "the worker exited early, with status %d",
+				 WEXITSTATUS(child->status));
+	if (WTERMSIG(child->status) == SIGKILL)
+		return error_set(err, -ECHILD, "the worker was killed, perhaps for lack of memory");
+	return error_set(err, -ECHILD, "the worker died: %s", strsignal(WTERMSIG(child->status)));
+}
+
+uint64_t child_cpu_ns(const struct child *child)
+{
+	struct timespec used = { 0 };
+	clockid_t clock;
+
+	if (child->pid == 0)
+		return child->final_cpu_ns;
+	if (clock_getcpuclockid(child->pid, &clock) == 0)
+		clock_gettime(clock, &used);
+	return (uint64_t)used.tv_sec * NS_PER_SECOND + (uint64_t)used.tv_nsec;
+}

@@ -1,0 +1,121 @@
+#include "job/client.h"
+
+#include <sys/socket.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "job/protocol.h"
+
+struct answer {
+	struct reply reply;
+	size_t len;             /* of what follows the result */
+	int fds[REPLY_MAX_FDS]; /* -1 where there is none */
+};
+
+static int receive(struct answer *answer)
+{
+	union {
+		char bytes[CMSG_SPACE(sizeof(answer->fds))];
+		struct cmsghdr aligned;
+	} control;
+	struct iovec part = { .iov_base = &answer->reply, .iov_len = sizeof(answer->reply) };
+	struct msghdr message = { .msg_iov = &part,
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = sizeof(control) };
+
+	answer->fds[0] = answer->fds[1] = -1;
+	ssize_t len = recvmsg(WORKER_REQUEST_FD, &message, 0);
+	if (len < (ssize_t)sizeof(answer->reply.result))
+		return -ENOTCONN;
+	answer->len = (size_t)len - sizeof(answer->reply.result);
+
+	const struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+	if (header)
+		memcpy(answer->fds, CMSG_DATA(header), header->cmsg_len - CMSG_LEN(0));
+	if (message.msg_flags & MSG_CTRUNC) {
+		fd_release(&answer->fds[0]);
+		return -EMFILE;
+	}
+	return answer->reply.result;
+}
+
+static int ask(const struct request *request, struct answer *answer)
+{
+	size_t len = offsetof(struct request, path) + strlen(request->path);
+
+	if (send(WORKER_REQUEST_FD, request, len, MSG_NOSIGNAL) < 0)
+		return -ENOTCONN;
+	return receive(answer);
+}
+
+static int open_process(uint32_t process, struct target_files *ret)
+{
+	struct answer answer;
+
+	int r = ask(&(struct request){ .type = REQUEST_PROCESS, .process = process }, &answer);
+	if (r < 0)
+		return r;
+	ret->memory_fd = answer.fds[0];
+	ret->maps_fd = answer.fds[1];
+	text_clean(ret->command, sizeof(ret->command), answer.reply.command, answer.len);
+	return 0;
+}
+
+static int list_threads(uint32_t process, struct pid_list *list)
+{
+	struct answer answer;
+
+	int r = ask(&(struct request){ .type = REQUEST_THREAD_LIST, .process = process }, &answer);
+	for (size_t i = 0; r == 0 && i < answer.len / sizeof(pid_t); i++)
+		r = pid_list_add(list, answer.reply.tids[i]);
+	return r;
+}
+
+static int open_thread(uint32_t process, pid_t tid, struct thread_files *ret)
+{
+	struct request request = { .type = REQUEST_THREAD, .process = process, .argument = tid };
+	struct answer answer;
+
+	int r = ask(&request, &answer);
+	if (r == 0)
+		*ret = (struct thread_files){ answer.fds[0], answer.fds[1] };
+	return r;
+}
+
+static int ask_for_file(const struct request *request, int *ret_fd)
+{
+	struct answer answer;
+
+	int r = ask(request, &answer);
+	if (r == 0)
+		*ret_fd = answer.fds[0];
+	return r;
+}
+
+static int open_mapped(uint32_t process, uint64_t address, int *ret_fd)
+{
+	struct request request = {
+		.type = REQUEST_MAPPED_FILE,
+		.process = process,
+		.argument = address,
+	};
+
+	return ask_for_file(&request, ret_fd);
+}
+
+int client_open_file(uint32_t process, const char *path, int *ret_fd)
+{
+	struct request request = { .type = REQUEST_FILE, .process = process };
+
+	if (!text_copy(request.path, sizeof(request.path), path))
+		return -ENAMETOOLONG;
+	return ask_for_file(&request, ret_fd);
+}
+
+const struct target_provider client_provider = {
+	.open_process = open_process,
+	.list_threads = list_threads,
+	.open_thread = open_thread,
+	.open_mapped = open_mapped,
+};

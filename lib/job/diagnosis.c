@@ -1,0 +1,137 @@
+#include "job/diagnosis.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/capability.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define HOW_TO_ADD "securityContext.capabilities.add in a pod, --cap-add for Docker, or use sudo"
+
+/* The kernel gives its first PID namespace this inode. */
+#define HOST_PID_NAMESPACE 0xeffffffcU
+
+static bool has_capability(cap_value_t capability)
+{
+	cap_flag_value_t value = CAP_CLEAR;
+	cap_t held = cap_get_proc();
+
+	if (held)
+		cap_get_flag(held, capability, CAP_EFFECTIVE, &value);
+	cap_free(held);
+	return value == CAP_SET;
+}
+
+/* Leaves "" if there is no such file. */
+static void read_line(int dir_fd, const char *path, char out[DIAGNOSIS_LABEL_SIZE])
+{
+	char text[DIAGNOSIS_LABEL_SIZE] = "";
+	auto_close int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0 || read(fd, text, sizeof(text) - 1) < 0)
+		text[0] = '\0';
+	text_clean(out, DIAGNOSIS_LABEL_SIZE, text, strcspn(text, "\n"));
+}
+
+void diagnosis_read_rights(struct reader_rights *ret)
+{
+	char text[DIAGNOSIS_LABEL_SIZE];
+
+	*ret = (struct reader_rights){
+		.sys_ptrace = has_capability(CAP_SYS_PTRACE),
+		.dac_read_search =
+			has_capability(CAP_DAC_READ_SEARCH) || has_capability(CAP_DAC_OVERRIDE),
+		.checkpoint_restore =
+			has_capability(CAP_CHECKPOINT_RESTORE) || has_capability(CAP_SYS_ADMIN),
+	};
+	read_line(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", text);
+	ret->yama = text[0] ? text[0] - '0' : YAMA_ABSENT;
+
+	read_line(AT_FDCWD, "/proc/self/attr/current", text);
+	if (text_ends_with(text, " (enforce)"))
+		memcpy(ret->apparmor, text, strlen(text) - strlen(" (enforce)"));
+	else if (strstr(text, ":container_t:"))
+		text_copy(ret->selinux, sizeof(ret->selinux), text);
+}
+
+int diagnosis_explain(const struct reader_rights *rights, bool is_own, struct error *err)
+{
+	if (rights->yama >= 3)
+		return error_set(err, -EACCES,
+				 "Yama forbids all reading of other processes; boot this machine "
+				 "with kernel.yama.ptrace_scope below 3");
+	if (!rights->sys_ptrace && is_own && rights->yama == 1)
+		return error_set(err, -EACCES,
+				 "Yama (kernel.yama.ptrace_scope = 1) asks for the SYS_PTRACE "
+				 "capability; add it (" HOW_TO_ADD "), or let podprof start the "
+				 "program: podprof record -- COMMAND");
+	if (!rights->sys_ptrace)
+		return error_set(err, -EACCES, "the SYS_PTRACE capability is missing; add it (%s)",
+				 HOW_TO_ADD);
+	if (!rights->dac_read_search && !is_own)
+		return error_set(err, -EACCES,
+				 "reading another user's process also takes the DAC_READ_SEARCH "
+				 "capability; add it (" HOW_TO_ADD ")");
+	if (rights->apparmor[0])
+		return error_set(err, -EACCES,
+				 "the AppArmor profile %s confines podprof; run it unconfined "
+				 "(securityContext.appArmorProfile.type: Unconfined, or "
+				 "--security-opt apparmor=unconfined)",
+				 rights->apparmor);
+	if (rights->selinux[0])
+		return error_set(err, -EACCES,
+				 "SELinux confines podprof as %s; give it the type spc_t "
+				 "(securityContext.seLinuxOptions.type)",
+				 rights->selinux);
+	return error_set(
+		err, -EACCES,
+		"the kernel refuses although podprof has SYS_PTRACE; run podprof in the "
+		"host's user namespace, and look in the kernel's log for a security module");
+}
+
+int diagnosis_explain_denial(int proc_fd, struct error *err)
+{
+	struct reader_rights rights;
+	struct stat memory;
+
+	diagnosis_read_rights(&rights);
+	bool is_own = fstatat(proc_fd, "mem", &memory, 0) == 0 && memory.st_uid == geteuid();
+	return diagnosis_explain(&rights, is_own, err);
+}
+
+int diagnosis_check_sandboxed(int proc_fd, struct error *err)
+{
+	/* How their processes' first arguments start. To pose as one only hides the poser. */
+	static const struct {
+		const char *program, *runtime;
+	} sandboxes[] = {
+		{ "runsc-sandbox", "gVisor" },       { "runsc-gofer", "gVisor" },
+		{ "containerd-shim-kata", "Kata" },  { "cloud-hypervisor", "Kata, or a VM" },
+		{ "qemu-system-", "Kata, or a VM" }, { "firecracker", "Kata, or a VM" },
+	};
+	char program[DIAGNOSIS_LABEL_SIZE];
+
+	read_line(proc_fd, "cmdline", program);
+	for (size_t i = 0; i < ARRAY_LEN(sandboxes); i++)
+		if (text_after(basename(program), sandboxes[i].program))
+			return error_set(
+				err, -ENOTSUP,
+				"sandboxed runtime (%s), not supported: the host cannot see "
+				"into it; run the pod with the default runtime class",
+				sandboxes[i].runtime);
+	return 0;
+}
+
+int diagnosis_check_host_pids(struct error *err)
+{
+	struct stat namespace;
+
+	if (stat("/proc/self/ns/pid", &namespace) < 0 || namespace.st_ino == HOST_PID_NAMESPACE)
+		return 0;
+	return error_set(err, -ESRCH,
+			 "podprof is in a PID namespace of its own, and sees only the processes in "
+			 "it (set hostPID: true in a pod, or --pid=host for Docker)");
+}

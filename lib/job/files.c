@@ -1,0 +1,225 @@
+#include "job/files.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/syscall.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "job/permission.h"
+#include "target/mappings.h"
+
+#define FD_LINK_SIZE sizeof("/proc/self/fd/-2147483648")
+
+/* Where reading can have effects, or tell of the host. Some have no name in the kernel's header. */
+static const unsigned long pseudo_filesystems[] = {
+	PROC_SUPER_MAGIC,  SYSFS_MAGIC,   CGROUP_SUPER_MAGIC,   CGROUP2_SUPER_MAGIC,
+	DEBUGFS_MAGIC,     TRACEFS_MAGIC, SECURITYFS_MAGIC,     SELINUX_MAGIC,
+	SMACK_MAGIC,       BPF_FS_MAGIC,  PSTOREFS_MAGIC,       EFIVARFS_MAGIC,
+	BINFMTFS_MAGIC,    NSFS_MAGIC,    RDTGROUP_SUPER_MAGIC, AAFS_MAGIC,
+	XENFS_SUPER_MAGIC, 0x62656570, /* configfs */
+	0x19800202,                    /* mqueue */
+	0x65735543,                    /* fusectl */
+	0x6e667364,                    /* nfsd */
+	0x67596969,                    /* rpc_pipefs */
+};
+
+int files_open_proc(int folder_fd, const char *name)
+{
+	int fd = openat(folder_fd, name, O_RDONLY | O_CLOEXEC);
+
+	if (fd >= 0)
+		return fd;
+	return errno == ENOENT ? -ESRCH : errno == EPERM ? -EACCES : -errno;
+}
+
+static bool is_plain_file(int path_fd)
+{
+	struct statfs filesystem;
+	struct stat status;
+
+	if (fstat(path_fd, &status) < 0 || !S_ISREG(status.st_mode) ||
+	    fstatfs(path_fd, &filesystem) < 0)
+		return false;
+	for (size_t i = 0; i < ARRAY_LEN(pseudo_filesystems); i++)
+		if ((unsigned long)filesystem.f_type == pseudo_filesystems[i])
+			return false;
+	return true;
+}
+
+static const char *fd_link(int fd, char out[FD_LINK_SIZE])
+{
+	snprintf(out, FD_LINK_SIZE, "/proc/self/fd/%d", fd);
+	return out;
+}
+
+/* Opening a FIFO or a device can block or act, so each file is first held as a mere path. */
+static int open_for_reading(int path_fd)
+{
+	char link[FD_LINK_SIZE];
+
+	if (!is_plain_file(path_fd))
+		return -EBADF;
+
+	/* O_NONBLOCK: do not wait for the tenant to give up a lease. */
+	int fd = open(fd_link(path_fd, link), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return fd < 0 ? -errno : fd;
+}
+
+static int open_link(int view_fd, const char *name)
+{
+	auto_close int path_fd = openat(view_fd, name, O_PATH | O_CLOEXEC);
+
+	return path_fd < 0 ? -errno : open_for_reading(path_fd);
+}
+
+static int resolve_in_root(int root_fd, const char *path)
+{
+	struct open_how how = {
+		.flags = O_PATH | O_CLOEXEC,
+		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
+	};
+	long fd = syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+
+	return fd < 0 ? -errno : (int)fd;
+}
+
+struct wanted_mapping {
+	struct mapping mapping;
+	char path[PATH_MAX];
+};
+
+static int keep_if_wanted(const struct mapping *mapping, void *context)
+{
+	struct wanted_mapping *wanted = context;
+
+	if (mapping->start != wanted->mapping.start)
+		return 0;
+	wanted->mapping = *mapping;
+	text_copy(wanted->path, sizeof(wanted->path), mapping->path);
+	return 1;
+}
+
+static int find_mapping(int dir_fd, const char *maps, uint64_t start, struct wanted_mapping *ret)
+{
+	auto_close int maps_fd = files_open_proc(dir_fd, maps);
+
+	*ret = (struct wanted_mapping){ .mapping.start = start };
+	int r = maps_fd < 0 ? maps_fd : mappings_visit(maps_fd, keep_if_wanted, ret);
+	return r == 0 ? -ENOENT : MIN(r, 0);
+}
+
+/* On overlayfs and btrfs, fstat and `maps` give one file different numbers. So map the candidate,
+ * with no access, and let `maps` describe that too. */
+static bool is_mapped_file(int fd, const struct mapping *theirs)
+{
+	struct wanted_mapping ours;
+	void *address = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+
+	if (address == MAP_FAILED)
+		return false;
+	int r = find_mapping(AT_FDCWD, "/proc/self/maps", (uintptr_t)address, &ours);
+	munmap(address, 1);
+	return r == 0 && ours.mapping.device == theirs->device &&
+	       ours.mapping.inode == theirs->inode;
+}
+
+/* Takes `fd`, which may also be an error to pass on. */
+static int keep_if_same(int fd, const struct mapping *mapping)
+{
+	if (fd < 0 || is_mapped_file(fd, mapping))
+		return fd;
+	close(fd);
+	return -ESTALE;
+}
+
+static int open_by_name(int view_fd, const char *path)
+{
+	auto_close int root_fd = openat(view_fd, "root", O_PATH | O_CLOEXEC);
+	if (root_fd < 0)
+		return -errno;
+
+	/* For a process in a chroot, `maps` gives paths from outside it. */
+	char root[PATH_MAX] = "";
+	if (readlinkat(view_fd, "root", root, sizeof(root) - 1) > 1)
+		path = text_after(path, root) ?: path;
+
+	/* Before Linux 5.6 the path may stray, but the caller checks what it led to. */
+	auto_close int path_fd = resolve_in_root(root_fd, path);
+	if (path_fd == -ENOSYS || path_fd == -EPERM)
+		return open_link(root_fd, path + strspn(path, "/"));
+	return path_fd < 0 ? path_fd : open_for_reading(path_fd);
+}
+
+int files_open_mapped(int view_fd, uint64_t address)
+{
+	struct wanted_mapping wanted;
+	const struct mapping *mapping = &wanted.mapping;
+	char link[sizeof("map_files/ffffffffffffffff-ffffffffffffffff")];
+
+	int r = find_mapping(view_fd, "maps", address, &wanted);
+	if (r < 0 || !mapping->executable)
+		return r < 0 ? r : -ENOENT;
+
+	snprintf(link, sizeof(link), "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
+		 mapping->end);
+	int fd = open_link(view_fd, link);
+	if (fd != -EPERM && fd != -EACCES && fd != -ENOENT)
+		return fd;
+
+	fd = keep_if_same(open_link(view_fd, "exe"), mapping);
+	if (fd < 0)
+		fd = keep_if_same(open_by_name(view_fd, wanted.path), mapping);
+	if (fd >= 0 || fd == -EACCES)
+		return fd;
+	/* Memory that a JIT or an allocator shares has a name of this kind, and never had a path.
+	 */
+	return text_after(wanted.path, "/memfd:") || text_after(wanted.path, "/dev/") ? -ENOENT
+										      : -ESTALE;
+}
+
+static int read_fd_path(int fd, char out[PATH_MAX])
+{
+	char link[FD_LINK_SIZE];
+	ssize_t len = readlink(fd_link(fd, link), out, PATH_MAX);
+
+	if (len < 0 || len == PATH_MAX)
+		return -EACCES;
+	out[len] = '\0';
+	return 0;
+}
+
+/* This process can pass through any folder, so the target's way to the file is retraced. */
+static int check_way(int view_fd, int root_fd, int path_fd)
+{
+	char root[PATH_MAX];
+	char whole[PATH_MAX];
+
+	if (read_fd_path(root_fd, root) < 0 || read_fd_path(path_fd, whole) < 0)
+		return -EACCES;
+
+	const char *inside = text_after(whole, root);
+	return inside ? permission_check_read(view_fd, root_fd, inside, path_fd) : -EACCES;
+}
+
+int files_open_path(int view_fd, const char *path)
+{
+	auto_close int root_fd = openat(view_fd, "root", O_PATH | O_CLOEXEC);
+	if (root_fd < 0)
+		return -errno;
+
+	auto_close int path_fd = resolve_in_root(root_fd, path);
+	if (path_fd < 0)
+		return path_fd;
+	if (!is_plain_file(path_fd))
+		return -EBADF;
+
+	int r = check_way(view_fd, root_fd, path_fd);
+	return r < 0 ? r : open_for_reading(path_fd);
+}

@@ -1,0 +1,356 @@
+#include "job/job.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "job/diagnosis.h"
+#include "job/supervisor.h"
+#include "job/usage.h"
+
+/* A process younger than this may be a launcher that is yet to execute the real program. */
+#define STARTING_NS (2 * NS_PER_SECOND)
+#define USAGE_INTERVAL_NS NS_PER_SECOND
+
+/* Shares of the memory limit. The worker's heap has half: its names, its caches, and room for a
+ * table to grow. The supervisor has the same names, the samples, and the writing of a format. */
+#define WORKER_SHARE 2
+#define NAMES_SHARE 8
+#define CACHE_SHARE 8
+#define PROFILE_SHARE 2
+
+struct job {
+	const struct job_spec *spec;
+	struct supervisor supervisor;
+	struct profile profile;
+	struct job_summary summary;
+	struct usage window_usage; /* at the window's start */
+	struct usage usage;
+	uint64_t usage_ns;
+
+	uint64_t launched_ns;
+	uint64_t youth_ns;   /* how much longer the youngest process counted as starting, then */
+	uint64_t started_ns; /* 0 until sampling begins */
+	uint64_t windows;
+	bool finished;
+	bool delivery_failed;
+};
+
+static void describe_target(const struct job_spec *spec, const struct roster *roster, char *out,
+			    size_t size)
+{
+	const struct job_subject *subject = &spec->subject;
+	char command[TARGET_COMMAND_SIZE] = "";
+	char raw[2 * PROFILE_TITLE_SIZE];
+
+	if (!spec->container.id && roster->count > 0)
+		proc_read_command(roster->members[0].proc_fd, command, sizeof(command));
+
+	if (subject->namespace && subject->pod && subject->container)
+		snprintf(raw, sizeof(raw), "%s/%s/%s", subject->namespace, subject->pod,
+			 subject->container);
+	else if (spec->container.id)
+		snprintf(raw, sizeof(raw), "container %.12s", container_id(roster->container));
+	else
+		snprintf(raw, sizeof(raw), "%s (PID %d)", command, spec->pid);
+	text_clean(out, size, raw, strlen(raw));
+}
+
+static void update_summary(struct job *job, bool is_final)
+{
+	uint64_t now_ns = clock_monotonic_ns();
+
+	if (is_final || now_ns >= job->usage_ns) {
+		usage_update(&job->usage, &job->supervisor.roster, &job->supervisor.worker);
+		job->usage_ns = now_ns + USAGE_INTERVAL_NS;
+	}
+	usage_describe(&job->window_usage, &job->usage, &job->summary);
+	roster_describe(&job->supervisor.roster, &job->summary);
+}
+
+static int deliver(struct job *job, struct error *err)
+{
+	const struct job_observer *observer = job->supervisor.observer;
+
+	update_summary(job, true);
+	int r = observer->window(observer->context, &job->profile, &job->summary, err);
+	job->delivery_failed = r < 0;
+	return r;
+}
+
+static void begin_window(struct job *job, const char *title, uint64_t wall_ns)
+{
+	text_copy(job->profile.title, sizeof(job->profile.title), title);
+	job->profile.mode = job->spec->options.mode;
+	job->profile.period_ns = NS_PER_SECOND / job->spec->options.rate_hz;
+	job->profile.start_wall_ns = wall_ns;
+	job->summary.counters = (struct engine_counters){ 0 };
+	job->window_usage = job->usage;
+}
+
+static void start(struct job *job)
+{
+	const struct job_observer *observer = job->supervisor.observer;
+	char title[PROFILE_TITLE_SIZE];
+
+	job->started_ns = clock_monotonic_ns();
+	describe_target(job->spec, &job->supervisor.roster, title, sizeof(title));
+	update_summary(job, true);
+	begin_window(job, title, clock_wall_ns());
+	job->window_usage.own_cpu_ns = 0; /* attaching is part of the cost */
+	if (observer->started)
+		observer->started(observer->context);
+}
+
+static int turn_window(struct job *job, struct error *err)
+{
+	uint64_t window_ns = job->spec->window_ns;
+	uint64_t elapsed_ns = clock_monotonic_ns() - job->started_ns;
+	char title[PROFILE_TITLE_SIZE];
+
+	/* Or a worker could fill the disk with files. */
+	if (!window_ns || !job->started_ns || ++job->windows > elapsed_ns / window_ns + 1)
+		return error_set(err, -EPROTO, "the worker ended a window before its time");
+
+	/* The wall clock is read anew, so that a job of months follows its corrections. */
+	uint64_t late_ns = elapsed_ns - MIN(elapsed_ns, job->windows * window_ns);
+	uint64_t wall_ns = clock_wall_ns() - late_ns;
+	int r = deliver(job, err);
+	if (r < 0)
+		return r;
+
+	text_copy(title, sizeof(title), job->profile.title);
+	profile_deinit(&job->profile);
+	if (profile_init(&job->profile) < 0) {
+		job->delivery_failed = true;
+		return error_no_memory(err);
+	}
+	roster_begin_window(&job->supervisor.roster);
+	begin_window(job, title, wall_ns);
+	return 0;
+}
+
+static int on_event(void *context, enum record_type type, struct error *err)
+{
+	struct job *job = context;
+
+	if (type == RECORD_WINDOW_OVER)
+		return turn_window(job, err);
+	if (type == RECORD_FINISHED)
+		job->finished = true;
+	else if (!job->started_ns)
+		start(job);
+	return 0;
+}
+
+static int on_sample(void *context, const struct engine_sample *sample)
+{
+	struct job *job = context;
+
+	return profile_add_sample(&job->profile,
+				  (struct profile_sample){ .stack = sample->stack,
+							   .thread = sample->thread,
+							   .count = 1,
+							   .weight = sample->weight });
+}
+
+static void on_process(void *context, const struct stream_process *record)
+{
+	struct job *job = context;
+
+	supervisor_note_process(&job->supervisor, record);
+}
+
+static void on_counters(void *context, const struct stream_counters *counters)
+{
+	struct job *job = context;
+	const struct job_observer *observer = job->supervisor.observer;
+
+	job->summary.counters = counters->engine;
+	job->profile.duration_ns = counters->window_ns;
+	if (!job->started_ns)
+		return;
+	update_summary(job, false);
+	if (observer->progress)
+		observer->progress(observer->context, &job->profile, &job->summary);
+}
+
+/* Of all the reasons why nothing could be sampled, gives the one most worth acting on. */
+static int explain_nothing_found(struct job *job, struct error *err)
+{
+	const struct summary_process *best = NULL;
+
+	roster_describe(&job->supervisor.roster, &job->summary);
+	for (size_t i = 0; i < job->summary.process_count; i++)
+		if (!best || job->summary.processes[i].state > best->state)
+			best = &job->summary.processes[i];
+	if (!best)
+		return error_set(err, -ESRCH, "the target ended before it could be read");
+
+	int r = error_set(err, best->state == PROCESS_DENIED ? -EACCES : -ENOEXEC,
+			  "cannot profile process %d (%s): %s", best->pid, best->name,
+			  best->reason);
+	if (best->state == PROCESS_SKIPPED)
+		error_advise(err, r, "choose a %s that runs Python%s",
+			     job->spec->container.id ? "container" : "process",
+			     job->spec->container.id || job->spec->subprocesses
+				     ? ""
+				     : ", or add --subprocesses if a child of this one does");
+	return r;
+}
+
+/* Patience is for a runtime that has yet to start, not for one that has been turned down. */
+static bool is_waiting_in_vain(const struct job *job)
+{
+	const struct roster *roster = &job->supervisor.roster;
+	uint64_t waited_ns = clock_monotonic_ns() - job->launched_ns;
+	bool turned_down = false;
+
+	for (size_t i = 0; i < roster->count; i++)
+		turned_down = turned_down || roster->members[i].summary.state >= PROCESS_REFUSED;
+	return waited_ns >= job->youth_ns && (turned_down || waited_ns >= job->spec->patience_ns);
+}
+
+static int check_starting(struct job *job, struct error *err)
+{
+	const struct roster *roster = &job->supervisor.roster;
+
+	if (job->supervisor.stop_asked)
+		return error_set(err, -ECANCELED, "stopped before sampling began");
+	/* The record that sampling has begun is on its way. */
+	if (roster->has_attached)
+		return 0;
+	if (roster_has_ended(roster) || (roster_is_judged(roster) && is_waiting_in_vain(job)))
+		return explain_nothing_found(job, err);
+	return 0;
+}
+
+static void check_running(struct job *job)
+{
+	struct supervisor *supervisor = &job->supervisor;
+	uint64_t duration_ns = job->spec->options.duration_ns;
+	uint64_t elapsed_ns = clock_monotonic_ns() - job->started_ns;
+
+	if (supervisor->finishing)
+		return;
+	/* The worker ends the job by its own clock, but is not relied on to. */
+	if (duration_ns && elapsed_ns > duration_ns)
+		job->summary.ending = JOB_COMPLETE;
+	else if (roster_has_ended(&supervisor->roster))
+		job->summary.ending = JOB_TARGET_ENDED;
+	else if (supervisor->stop_asked)
+		job->summary.ending = JOB_STOPPED;
+	else
+		return;
+	supervisor_finish(supervisor);
+}
+
+static int find_target(struct job *job, struct error *err)
+{
+	const struct job_spec *spec = job->spec;
+	struct roster *roster = &job->supervisor.roster;
+	struct error hint;
+
+	roster->subprocesses = spec->subprocesses;
+	int r = spec->container.id ? container_open(&spec->container, &roster->container, err)
+				   : roster_add(roster, spec->pid, err);
+	if (r == -ESRCH && !spec->container.id)
+		error_advise(err, r, "`podprof ps` lists the PIDs of containers");
+	if (roster->container)
+		job->summary.container_id = container_id(roster->container);
+	if ((r == -ESRCH || r == -ENOENT) && diagnosis_check_host_pids(&hint) < 0)
+		error_advise(err, r, "%s", hint.text);
+	return r;
+}
+
+static int launch(struct job *job, struct error *err)
+{
+	const struct job_spec *spec = job->spec;
+	size_t limit = MAX(spec->memory_limit ?: JOB_DEFAULT_MEMORY_LIMIT, JOB_MIN_MEMORY_LIMIT);
+	struct worker_setup setup = {
+		.engine = {
+			.mode = spec->options.mode,
+			.rate_hz = spec->options.rate_hz,
+			.duration_ns = spec->options.duration_ns,
+			.window_ns = spec->window_ns,
+			.cpu_budget = spec->cpu_budget,
+			.names_limit = limit / NAMES_SHARE,
+			.cache_limit = limit / CACHE_SHARE,
+		},
+		.memory_limit = limit / WORKER_SHARE,
+	};
+
+	job->supervisor.sink = (struct stream_sink){
+		.context = job,
+		.names = &job->profile,
+		.names_limit = limit / PROFILE_SHARE,
+		.sample = on_sample,
+		.process = on_process,
+		.counters = on_counters,
+		.event = on_event,
+	};
+	int r = supervisor_start(&job->supervisor, &setup, err);
+
+	job->launched_ns = clock_monotonic_ns();
+	job->youth_ns = STARTING_NS - MIN(job->supervisor.roster.youngest_age_ns, STARTING_NS);
+	return r;
+}
+
+/* Whatever became of the worker, what it sent is delivered. */
+static int conclude(struct job *job, int result, struct error *err)
+{
+	struct error later;
+
+	if (!job->started_ns && result == 0)
+		return error_set(err, -EPROTO, "the worker finished without having begun");
+	if (!job->started_ns || job->delivery_failed)
+		return result;
+
+	if (result < 0)
+		job->summary.ending = JOB_WORKER_FAILED;
+	job->summary.partial =
+		job->summary.ending != JOB_COMPLETE &&
+		(result < 0 || job->spec->options.duration_ns || job->spec->window_ns);
+	update_summary(job, true);
+	child_end(&job->supervisor.worker);
+	int r = deliver(job, result < 0 ? &later : err);
+	return result < 0 ? result : r;
+}
+
+static void job_release(struct job *job)
+{
+	supervisor_deinit(&job->supervisor);
+	profile_deinit(&job->profile);
+	free(job->summary.processes);
+}
+
+int job_run(const struct job_spec *spec, const struct job_observer *observer, int stop_fd,
+	    struct error *err)
+{
+	__attribute__((cleanup(job_release))) struct job job = {
+		.spec = spec,
+		.supervisor = SUPERVISOR_NONE,
+		.summary = {
+			.subject = &spec->subject,
+			.rate_hz = spec->options.rate_hz,
+			.cpu_budget = spec->cpu_budget,
+			.processes = calloc(SUMMARY_MAX_PROCESSES, sizeof(struct summary_process)),
+		},
+	};
+
+	job.supervisor.observer = observer;
+	if (!job.summary.processes || profile_init(&job.profile) < 0)
+		return error_no_memory(err);
+
+	int r = find_target(&job, err);
+	if (r == 0)
+		r = launch(&job, err);
+	while (r == 0 && !job.finished) {
+		if (job.started_ns)
+			check_running(&job);
+		else
+			r = check_starting(&job, err);
+		if (r == 0)
+			r = supervisor_step(&job.supervisor, stop_fd, err);
+	}
+	return conclude(&job, r, err);
+}

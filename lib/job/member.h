@@ -1,0 +1,17 @@
+/* One process that a job may read, pinned by its /proc folder so that a reused PID means nothing.
+ */
+#pragma once
+
+#include "job/summary.h"
+
+struct member {
+	uint32_t id; /* never reused in a job */
+	int proc_fd;
+	struct summary_process summary;
+	bool announced; /* the worker has been told of it */
+	bool judged;    /* the worker has said what it runs */
+	bool denied;    /* its memory could not be opened, and `summary.reason` says why */
+	bool was_opened;
+	bool exited;
+	uint64_t cpu_ns;
+};

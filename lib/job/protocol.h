@@ -1,0 +1,59 @@
+/* What a supervisor and its worker say to each other. Both are built together, so messages are
+ * plain structs. The supervisor trusts nothing that it receives.
+ *
+ * Each of the two sockets keeps message boundaries:
+ *   stream    orders go to the worker, and batches of records (stream.h) come back
+ *   requests  the worker asks for a descriptor, and waits for the reply */
+#pragma once
+
+#include "engine/engine.h"
+
+#define WORKER_PROGRAM "podprof-job"
+#define WORKER_ROLE "work"
+#define WORKER_STREAM_FD 3
+#define WORKER_REQUEST_FD 4
+
+/* A worker sends something at least this often. */
+#define WORKER_HEARTBEAT_NS (200 * NS_PER_MS)
+
+/* The first message on the stream socket. Shutting that socket down tells the worker to finish. */
+struct worker_setup {
+	struct engine_config engine;
+	size_t memory_limit;
+};
+
+enum order_type {
+	ORDER_ADD_PROCESS,
+	ORDER_REMOVE_PROCESS,
+};
+
+struct order {
+	uint32_t type;
+	uint32_t process;
+	pid_t pid;
+};
+
+enum request_type {
+	REQUEST_PROCESS,     /* gives `mem` and `maps`, and the command line */
+	REQUEST_THREAD_LIST, /* gives an array of TIDs */
+	REQUEST_THREAD,      /* of a TID; gives `status` and perhaps `schedstat` */
+	REQUEST_MAPPED_FILE, /* at an address */
+	REQUEST_FILE,        /* at a path, below the process's own root */
+};
+
+struct request {
+	uint32_t type;
+	uint32_t process;
+	uint64_t argument;
+	char path[PATH_MAX]; /* sent only as far as it is used */
+};
+
+struct reply {
+	int32_t result; /* 0 or a negative errno */
+	union {         /* sent only as far as it is used */
+		char command[TARGET_COMMAND_SIZE];
+		pid_t tids[ENGINE_MAX_THREADS];
+	};
+};
+
+#define REPLY_MAX_FDS 2

@@ -1,0 +1,48 @@
+/* The processes that are in a job's scope now, and a record of those that have been. */
+#pragma once
+
+#include "job/child.h"
+#include "job/member.h"
+
+#define ROSTER_MAX_MEMBERS 1000
+
+struct roster {
+	/* The scope: a container, or else the first members and perhaps their descendants. */
+	struct container *container;
+	bool subprocesses;
+	struct pid_list
+		strangers; /* processes of the machine that are known to be no descendants */
+
+	struct member *members;
+	size_t count;
+	size_t capacity;
+	uint32_t last_id;
+	bool has_scanned;
+	bool has_attached;        /* some member has been, at some time */
+	uint64_t youngest_age_ns; /* of any member, when it was admitted */
+	uint64_t cpu_ns;          /* used by members while they were members; only rises */
+
+	struct summary_process *departed; /* in this window */
+	size_t departed_count;
+	size_t departed_capacity;
+	size_t departed_omitted;
+};
+
+void roster_deinit(struct roster *roster);
+
+/* Admits a process that the user named. A thread's ID stands for its process. */
+must_check int roster_add(struct roster *roster, pid_t pid, struct error *err);
+
+/* Admits what has entered the scope, lets go of what has left it, and tells the worker. */
+must_check int roster_scan(struct roster *roster, const struct child *worker, struct error *err);
+
+/* NULL for an ID that was never given out, or whose process has left. */
+struct member *roster_find(const struct roster *roster, uint32_t id);
+
+bool roster_has_ended(const struct roster *roster);
+/* Whether the worker has said of each living member what it runs. */
+bool roster_is_judged(const struct roster *roster);
+
+/* Fills in the summary's processes, for which it must have room for SUMMARY_MAX_PROCESSES. */
+void roster_describe(const struct roster *roster, struct job_summary *summary);
+void roster_begin_window(struct roster *roster);

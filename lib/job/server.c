@@ -1,0 +1,156 @@
+#include "job/server.h"
+
+#include <sys/socket.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "job/diagnosis.h"
+#include "job/files.h"
+
+struct answer {
+	struct reply reply;
+	size_t len; /* of what follows the result */
+	int fds[REPLY_MAX_FDS];
+	size_t fd_count;
+};
+
+static void answer_release(struct answer *answer)
+{
+	while (answer->fd_count > 0)
+		close(answer->fds[--answer->fd_count]);
+}
+#define auto_answer __attribute__((cleanup(answer_release)))
+
+/* Takes `fd`, which may also be an error to pass on. */
+static int enclose(struct answer *answer, int fd)
+{
+	if (fd >= 0)
+		answer->fds[answer->fd_count++] = fd;
+	return MIN(fd, 0);
+}
+
+static void note_denial(struct member *member, int view_fd)
+{
+	struct error err = { 0 };
+
+	if (member->denied)
+		return;
+	member->denied = true;
+	diagnosis_explain_denial(view_fd, &err);
+	text_copy(member->summary.reason, sizeof(member->summary.reason), err.text);
+}
+
+static int answer_process(struct member *member, int view_fd, struct answer *answer)
+{
+	struct error err = { 0 };
+
+	if (diagnosis_check_sandboxed(view_fd, &err) < 0) {
+		member->denied = true;
+		text_copy(member->summary.reason, sizeof(member->summary.reason), err.text);
+		return -EACCES;
+	}
+
+	int r = enclose(answer, files_open_proc(view_fd, "mem"));
+	if (r == 0)
+		r = enclose(answer, files_open_proc(view_fd, "maps"));
+	if (r == -EACCES)
+		note_denial(member, view_fd);
+	if (r < 0)
+		return r;
+
+	member->denied = false;
+	member->was_opened = true;
+	proc_read_command(view_fd, answer->reply.command, sizeof(answer->reply.command));
+	answer->len = strlen(answer->reply.command);
+	return 0;
+}
+
+static int answer_thread_list(const struct member *member, struct answer *answer)
+{
+	auto_pid_list struct pid_list tids = { 0 };
+
+	if (proc_list(member->proc_fd, "task", &tids, NULL) < 0 || tids.count == 0)
+		return -ESRCH;
+	answer->len = MIN(tids.count * sizeof(pid_t), sizeof(answer->reply.tids));
+	memcpy(answer->reply.tids, tids.pids, answer->len);
+	return 0;
+}
+
+static int answer_thread(const struct member *member, pid_t tid, struct answer *answer)
+{
+	char path[sizeof("task/-2147483648/schedstat")];
+
+	snprintf(path, sizeof(path), "task/%d/status", tid);
+	int r = enclose(answer, files_open_proc(member->proc_fd, path));
+	snprintf(path, sizeof(path), "task/%d/schedstat", tid);
+	if (r == 0)
+		enclose(answer, files_open_proc(member->proc_fd, path));
+	return r;
+}
+
+static int prepare(struct member *member, const struct request *request, struct answer *answer)
+{
+	if (!member || member->exited)
+		return -ESRCH;
+	if (request->type == REQUEST_THREAD_LIST)
+		return answer_thread_list(member, answer);
+	if (request->type == REQUEST_THREAD)
+		return answer_thread(member, (pid_t)request->argument, answer);
+
+	auto_close int view_fd = proc_open_live_thread(member->proc_fd, NULL);
+	if (view_fd < 0)
+		return view_fd;
+	if (request->type == REQUEST_PROCESS)
+		return answer_process(member, view_fd, answer);
+	if (member->denied || !member->was_opened)
+		return -EACCES;
+	if (request->type == REQUEST_MAPPED_FILE)
+		return enclose(answer, files_open_mapped(view_fd, request->argument));
+	if (request->type == REQUEST_FILE)
+		return enclose(answer, files_open_path(view_fd, request->path));
+	return -EINVAL;
+}
+
+/* A sound worker waits for each reply, so there is always room for one. */
+static int send_answer(int socket_fd, struct answer *answer)
+{
+	union {
+		char bytes[CMSG_SPACE(sizeof(answer->fds))];
+		struct cmsghdr header;
+	} control = { 0 };
+	size_t fds_size = answer->fd_count * sizeof(int);
+	struct iovec part = { &answer->reply, sizeof(answer->reply.result) + answer->len };
+	struct msghdr message = { .msg_iov = &part, .msg_iovlen = 1 };
+
+	if (answer->fd_count > 0) {
+		control.header.cmsg_level = SOL_SOCKET;
+		control.header.cmsg_type = SCM_RIGHTS;
+		control.header.cmsg_len = CMSG_LEN(fds_size);
+		memcpy(CMSG_DATA(&control.header), answer->fds, fds_size);
+		message.msg_control = &control;
+		message.msg_controllen = CMSG_SPACE(fds_size);
+	}
+	if (sendmsg(socket_fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
+		return errno == EAGAIN ? -EPROTO : -EPIPE;
+	return 0;
+}
+
+int server_answer(int socket_fd, struct roster *roster, const struct member **ret_opened)
+{
+	auto_answer struct answer answer = { 0 };
+	struct request request = { 0 };
+
+	/* The last byte stays a NUL. */
+	ssize_t len = recv(socket_fd, &request, sizeof(request) - 1, MSG_DONTWAIT);
+	if (len < (ssize_t)offsetof(struct request, path))
+		return len <= 0 ? -EPIPE : -EPROTO;
+
+	struct member *member = roster_find(roster, request.process);
+	bool was_opened = member && member->was_opened;
+
+	answer.reply.result = prepare(member, &request, &answer);
+	if (answer.reply.result < 0)
+		answer_release(&answer);
+	*ret_opened = member && member->was_opened && !was_opened ? member : NULL;
+	return send_answer(socket_fd, &answer);
+}

@@ -1,0 +1,183 @@
+#include "job/summary.h"
+
+#include "base/clock.h"
+#include "base/json_writer.h"
+
+const char *job_ending_name(enum job_ending ending)
+{
+	static const char *const names[] = {
+		[JOB_COMPLETE] = "complete",
+		[JOB_TARGET_ENDED] = "target-ended",
+		[JOB_STOPPED] = "stopped",
+		[JOB_WORKER_FAILED] = "worker-failed",
+	};
+
+	return names[ending];
+}
+
+uint64_t summary_dropped(const struct job_summary *summary)
+{
+	uint64_t dropped = 0;
+
+	for (size_t i = 0; i < DROP_REASON_COUNT; i++)
+		dropped += summary->counters.dropped[i];
+	return dropped;
+}
+
+const char *summary_advice(const struct job_summary *summary, const struct profile *profile)
+{
+	const struct engine_counters *counters = &summary->counters;
+
+	if (counters->overflowed > 0)
+		return "There were more distinct stacks than fit in the job's memory; use a "
+		       "shorter "
+		       "duration.";
+	if (summary_dropped(summary) > profile->total_count / 10)
+		return "Over a tenth of the stacks could not be read, so the shares may be off.";
+	if (profile->total_count == 0 && profile->mode == PROFILE_CPU)
+		return "No thread was seen using the CPU; to see where they wait, use wall mode "
+		       "(-m wall, or mode=wall).";
+	if (counters->ticks_over_budget > 0)
+		return "The rate was lowered to stay within the CPU budget; times and shares are "
+		       "still right.";
+	if (counters->ticks_missed > counters->ticks / 4)
+		return "Over a fifth of the ticks were missed for want of a CPU; use a lower rate.";
+	return NULL;
+}
+
+static void put_seconds(struct json_writer *json, const char *key, uint64_t ns)
+{
+	json_put_double(json, key, clock_seconds(ns));
+}
+
+static void put_subject(struct json_writer *json, const struct job_summary *summary)
+{
+	const struct job_subject *subject = summary->subject;
+
+	json_put_optional(json, "id", subject->request_id);
+	json_put_optional(json, "origin", subject->origin);
+	json_put_optional(json, "node", subject->node);
+	json_put_optional(json, "namespace", subject->namespace);
+	json_put_optional(json, "workload", subject->workload);
+	json_put_optional(json, "pod", subject->pod);
+	json_put_optional(json, "pod_uid", subject->pod_uid);
+	json_put_optional(json, "container", subject->container);
+	json_put_optional(json, "container_id", summary->container_id);
+	json_put_optional(json, "image", subject->image);
+}
+
+static void put_processes(struct json_writer *json, const struct job_summary *summary)
+{
+	json_begin_array(json, "processes");
+	for (size_t i = 0; i < summary->process_count; i++) {
+		const struct summary_process *process = &summary->processes[i];
+		bool attached = process->state == PROCESS_ATTACHED;
+
+		json_begin_object(json, NULL);
+		json_put_i64(json, "pid", process->pid);
+		json_put_string(json, "name", process->name);
+		json_put_string(json, "state", attached ? "attached" : "skipped");
+		json_put_string(json, attached ? "runtime" : "reason",
+				attached ? process->runtime : process->reason);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	json_put_u64(json, "processes_omitted", summary->processes_omitted);
+}
+
+static void put_rate(struct json_writer *json, const struct job_summary *summary,
+		     const struct profile *profile)
+{
+	const struct engine_counters *counters = &summary->counters;
+	double seconds = clock_seconds(profile->duration_ns);
+
+	json_begin_object(json, "rate");
+	json_put_u64(json, "asked_hz", summary->rate_hz);
+	json_put_double(json, "reached_hz", seconds > 0 ? (double)counters->ticks / seconds : 0);
+	json_put_u64(json, "ticks", counters->ticks);
+	json_put_u64(json, "ticks_missed", counters->ticks_missed);
+	json_put_u64(json, "ticks_over_budget", counters->ticks_over_budget);
+	if (summary->cpu_budget > 0)
+		json_put_double(json, "cpu_budget_cores", summary->cpu_budget);
+	json_end_object(json);
+}
+
+static void put_samples(struct json_writer *json, const struct job_summary *summary,
+			const struct profile *profile)
+{
+	static const char *const reasons[DROP_REASON_COUNT] = {
+		[DROP_TORN] = "torn",
+		[DROP_UNREADABLE] = "unreadable",
+		[DROP_INVALID] = "invalid",
+	};
+
+	json_begin_object(json, "samples");
+	json_put_u64(json, "kept", profile->total_count);
+	put_seconds(json, "seconds", profile->total_weight);
+	json_put_u64(json, "retries", summary->counters.retries);
+	json_put_u64(json, "truncated", summary->counters.truncated);
+	json_put_u64(json, "overflowed", summary->counters.overflowed);
+	json_begin_object(json, "dropped");
+	for (size_t i = 0; i < DROP_REASON_COUNT; i++)
+		json_put_u64(json, reasons[i], summary->counters.dropped[i]);
+	json_end_object(json);
+	json_end_object(json);
+}
+
+static void put_costs(struct json_writer *json, const struct job_summary *summary,
+		      const struct profile *profile)
+{
+	json_begin_object(json, "cpu");
+	if (profile->mode == PROFILE_CPU)
+		put_seconds(json, "sampled_seconds", profile->total_weight);
+	put_seconds(json, "kernel_seconds", summary->kernel_cpu_ns);
+	json_end_object(json);
+
+	json_begin_object(json, "podprof");
+	json_put_string(json, "version", PODPROF_VERSION);
+	put_seconds(json, "cpu_seconds", summary->own_cpu_ns);
+	json_put_u64(json, "peak_memory_bytes", summary->own_peak_memory_bytes);
+	json_end_object(json);
+}
+
+static void put_resources(struct json_writer *json, const struct container_counters *resources)
+{
+	json_begin_object(json, "resources");
+	put_seconds(json, "cpu_seconds", resources->cpu_ns);
+	put_seconds(json, "throttled_seconds", resources->throttled_ns);
+	json_put_u64(json, "periods", resources->periods);
+	json_put_u64(json, "throttled_periods", resources->throttled_periods);
+	json_put_u64(json, "memory_bytes", resources->memory_bytes);
+	if (resources->cpu_limit_millicores)
+		json_put_u64(json, "cpu_limit_millicores", resources->cpu_limit_millicores);
+	if (resources->memory_limit_bytes)
+		json_put_u64(json, "memory_limit_bytes", resources->memory_limit_bytes);
+	json_end_object(json);
+}
+
+int summary_write(const struct job_summary *summary, const struct profile *profile,
+		  struct buffer *out, struct error *err)
+{
+	char start[TIMESTAMP_SIZE];
+	struct json_writer json;
+
+	json_writer_init(&json, out, JSON_INDENTED);
+	json_begin_object(&json, NULL);
+	json_put_u64(&json, "version", SUMMARY_VERSION);
+	put_subject(&json, summary);
+	json_put_string(&json, "mode", profile_mode_name(profile->mode));
+	json_put_string(&json, "engine", ENGINE_NAME);
+	json_put_string(&json, "start", timestamp_format(profile->start_wall_ns, start));
+	put_seconds(&json, "duration_seconds", profile->duration_ns);
+	json_put_string(&json, "ending", job_ending_name(summary->ending));
+	json_put_bool(&json, "partial", summary->partial);
+	json_put_optional(&json, "advice", summary_advice(summary, profile));
+	put_rate(&json, summary, profile);
+	put_samples(&json, summary, profile);
+	put_costs(&json, summary, profile);
+	if (summary->container_id)
+		put_resources(&json, &summary->resources);
+	put_processes(&json, summary);
+	json_end_object(&json);
+	return json_writer_finish(&json, err);
+}

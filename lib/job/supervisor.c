@@ -1,0 +1,122 @@
+#include "job/supervisor.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "job/server.h"
+
+#define SCAN_INTERVAL_NS (100 * NS_PER_MS)
+
+void supervisor_deinit(struct supervisor *supervisor)
+{
+	child_end(&supervisor->worker);
+	roster_deinit(&supervisor->roster);
+}
+
+static int scan(struct supervisor *supervisor, struct error *err)
+{
+	supervisor->scan_ns = clock_monotonic_ns() + SCAN_INTERVAL_NS;
+
+	/* Counted in scans, so that time in which the whole job was frozen is not held against it.
+	 */
+	if (++supervisor->silent_scans > SUPERVISOR_PATIENCE_NS / SCAN_INTERVAL_NS)
+		return error_set(
+			err, -ETIMEDOUT,
+			"the worker hung for %.0f seconds; the target's memory or files may "
+			"be on a file system that does not answer",
+			clock_seconds(SUPERVISOR_PATIENCE_NS));
+	return roster_scan(&supervisor->roster, &supervisor->worker, err);
+}
+
+int supervisor_start(struct supervisor *supervisor, const struct worker_setup *setup,
+		     struct error *err)
+{
+	int r = child_start(&supervisor->worker, setup, err);
+
+	return r < 0 ? r : scan(supervisor, err);
+}
+
+void supervisor_finish(struct supervisor *supervisor)
+{
+	supervisor->finishing = true;
+	child_finish(&supervisor->worker);
+}
+
+void supervisor_note_process(struct supervisor *supervisor, const struct stream_process *record)
+{
+	struct member *member = roster_find(&supervisor->roster, record->process);
+	if (!member)
+		return;
+
+	struct summary_process *summary = &member->summary;
+	member->judged = true;
+	if (record->state == PROCESS_ATTACHED) {
+		supervisor->roster.has_attached = true;
+		summary->state = PROCESS_ATTACHED;
+		text_clean(summary->runtime, sizeof(summary->runtime), record->text,
+			   strlen(record->text));
+	} else if (summary->state != PROCESS_ATTACHED &&
+		   (record->state != PROCESS_GONE || summary->state == PROCESS_GONE)) {
+		summary->state = record->state;
+		if (!member->denied)
+			text_copy(summary->reason, sizeof(summary->reason), record->text);
+	}
+}
+
+static int take_batch(struct supervisor *supervisor, struct error *err)
+{
+	char batch[STREAM_BATCH_SIZE];
+	ssize_t len = recv(supervisor->worker.stream_fd, batch, sizeof(batch), MSG_DONTWAIT);
+
+	/* A worker that leaves an order unread resets the socket, but what it sent is still there.
+	 */
+	if (len < 0 && (errno == ECONNRESET || errno == EAGAIN))
+		return 0;
+	if (len <= 0) {
+		child_end(&supervisor->worker);
+		return child_explain_death(&supervisor->worker, err);
+	}
+	if (!supervisor->finishing)
+		supervisor->silent_scans = 0;
+	return stream_read_batch(&supervisor->sink, batch, (size_t)len, err);
+}
+
+static int take_request(struct supervisor *supervisor, struct error *err)
+{
+	const struct job_observer *observer = supervisor->observer;
+	const struct member *opened = NULL;
+
+	int r = server_answer(supervisor->worker.request_fd, &supervisor->roster, &opened);
+	if (opened && observer && observer->opened)
+		observer->opened(observer->context, opened->summary.pid, opened->summary.name);
+	if (r == -EPROTO)
+		return error_set(err, r, "the worker broke the protocol for requests");
+	/* How it ended will show on the stream. */
+	if (r < 0)
+		fd_release(&supervisor->worker.request_fd);
+	return 0;
+}
+
+int supervisor_step(struct supervisor *supervisor, int stop_fd, struct error *err)
+{
+	struct pollfd watched[] = {
+		{ .fd = supervisor->worker.stream_fd, .events = POLLIN },
+		{ .fd = supervisor->worker.request_fd, .events = POLLIN },
+		{ .fd = supervisor->stop_asked ? -1 : stop_fd, .events = POLLIN },
+	};
+	uint64_t now_ns = clock_monotonic_ns();
+
+	if (now_ns >= supervisor->scan_ns)
+		return scan(supervisor, err);
+
+	struct timespec timeout = clock_timespec(supervisor->scan_ns - now_ns);
+	if (ppoll(watched, ARRAY_LEN(watched), &timeout, NULL) < 0)
+		return errno == EINTR ? 0 : error_sys(err, -errno, "wait for the worker");
+
+	supervisor->stop_asked = supervisor->stop_asked || watched[2].revents;
+	int r = watched[1].revents ? take_request(supervisor, err) : 0;
+	return r == 0 && watched[0].revents ? take_batch(supervisor, err) : r;
+}

@@ -1,0 +1,40 @@
+/* What a job and a survey share: a worker, the roster that it may read, and the loop that answers
+ * its requests and takes in its stream. */
+#pragma once
+
+#include "job/job.h"
+#include "job/roster.h"
+#include "job/stream.h"
+
+/* A worker that has sent nothing for this long is given up. */
+#define SUPERVISOR_PATIENCE_NS (10 * NS_PER_SECOND)
+
+struct supervisor {
+	struct roster roster;
+	struct child worker;
+	struct stream_sink sink;
+	const struct job_observer *observer; /* may be NULL */
+	bool stop_asked;
+	bool finishing;
+	uint64_t scan_ns;
+	uint64_t silent_scans;
+};
+
+#define SUPERVISOR_NONE ((struct supervisor){ .worker = CHILD_NONE })
+
+void supervisor_deinit(struct supervisor *supervisor);
+#define auto_supervisor __attribute__((cleanup(supervisor_deinit)))
+
+/* Starts the worker. The roster and the sink must be ready. */
+must_check int supervisor_start(struct supervisor *supervisor, const struct worker_setup *setup,
+				struct error *err);
+
+/* Waits for something to happen, for a tenth of a second at most, and deals with it.
+ * Sets `stop_asked` when `stop_fd` is readable. */
+must_check int supervisor_step(struct supervisor *supervisor, int stop_fd, struct error *err);
+
+/* Tells the worker to finish. From now on, sending records no longer buys it time. */
+void supervisor_finish(struct supervisor *supervisor);
+
+/* What a sink does with a record about a process. */
+void supervisor_note_process(struct supervisor *supervisor, const struct stream_process *record);

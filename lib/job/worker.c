@@ -1,0 +1,183 @@
+#include "job/worker.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "job/client.h"
+#include "job/sandbox.h"
+#include "job/stream.h"
+
+#define SHORT_SLICE_NS (100 * NS_PER_US)
+
+struct worker {
+	struct engine *engine;
+	struct stream_writer stream;
+	uint64_t heartbeat_ns;
+};
+
+/* The first version of the kernel's struct sched_attr, which the C library may not declare. */
+struct scheduling {
+	uint32_t size, policy;
+	uint64_t flags;
+	int32_t nice;
+	uint32_t priority;
+	uint64_t runtime_ns, deadline_ns, period_ns;
+};
+
+/* A tick that waits for the target to yield its CPU, or that is merged with one of the target's
+ * own timers, sees the target at special moments. Neither wish needs a right, or takes more CPU. */
+static void ask_for_punctual_ticks(void)
+{
+	struct scheduling scheduling = { 0 };
+
+	prctl(PR_SET_TIMERSLACK, 1);
+	if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof(scheduling), 0) == 0) {
+		scheduling.runtime_ns = SHORT_SLICE_NS;
+		syscall(SYS_sched_setattr, 0, &scheduling, 0);
+	}
+}
+
+int worker_prepare(struct worker_setup *ret, struct error *err)
+{
+	struct rlimit files = { 0 };
+
+	/* Had the supervisor died before this, its socket would be closed. */
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (recv(WORKER_STREAM_FD, ret, sizeof(*ret), 0) != sizeof(*ret))
+		return error_set(err, -ENOTCONN, "the worker was started without a supervisor");
+
+	/* Each thread of the target takes two descriptors. */
+	getrlimit(RLIMIT_NOFILE, &files);
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+	ask_for_punctual_ticks();
+	return sandbox_enter(ret->memory_limit, err);
+}
+
+static void put_counters(struct worker *worker)
+{
+	struct stream_counters counters = {
+		.window_ns = engine_window_ns(worker->engine),
+		.engine = *engine_counters(worker->engine),
+	};
+
+	stream_put(&worker->stream, RECORD_COUNTERS, &counters, sizeof(counters));
+}
+
+static void on_process(void *context, uint32_t process, enum process_state state, const char *text)
+{
+	struct worker *worker = context;
+	struct stream_process record = { .process = process, .state = state };
+	size_t len = strnlen(text, sizeof(record.text));
+
+	memcpy(record.text, text, len);
+	stream_put(&worker->stream, RECORD_PROCESS, &record,
+		   offsetof(struct stream_process, text) + len);
+	stream_flush(&worker->stream);
+}
+
+static void on_started(void *context)
+{
+	struct worker *worker = context;
+
+	stream_put(&worker->stream, RECORD_STARTED, NULL, 0);
+	stream_flush(&worker->stream);
+}
+
+static void on_sample(void *context, const struct profile *names,
+		      const struct engine_sample *sample)
+{
+	struct worker *worker = context;
+
+	stream_put_sample(&worker->stream, names, sample);
+}
+
+static void on_window_over(void *context)
+{
+	struct worker *worker = context;
+
+	put_counters(worker);
+	stream_put_window_over(&worker->stream);
+	stream_flush(&worker->stream);
+}
+
+/* Returns 1 when told to finish. */
+static int take_orders(struct worker *worker)
+{
+	for (;;) {
+		struct order order;
+		ssize_t len = recv(WORKER_STREAM_FD, &order, sizeof(order), MSG_DONTWAIT);
+
+		if (len != sizeof(order))
+			return len < 0 && errno == EAGAIN ? 0 : 1;
+		if (order.type == ORDER_REMOVE_PROCESS)
+			engine_remove_process(worker->engine, order.process);
+		else if (engine_add_process(worker->engine, order.process, order.pid) < 0)
+			return -ENOMEM;
+	}
+}
+
+/* Waits until something is due, and does it. Returns 1 when the job is over. */
+static int step(struct worker *worker)
+{
+	struct pollfd orders = { .fd = WORKER_STREAM_FD, .events = POLLIN };
+	uint64_t now_ns = clock_monotonic_ns();
+
+	if (now_ns >= worker->heartbeat_ns) {
+		put_counters(worker);
+		stream_flush(&worker->stream);
+		worker->heartbeat_ns = now_ns + WORKER_HEARTBEAT_NS;
+	}
+
+	uint64_t deadline_ns = MIN(engine_deadline_ns(worker->engine), worker->heartbeat_ns);
+	struct timespec timeout = clock_timespec(deadline_ns - MIN(deadline_ns, now_ns));
+	int r = ppoll(&orders, 1, &timeout, NULL) > 0 ? take_orders(worker) : 0;
+	if (r == 0)
+		r = engine_advance(worker->engine);
+	return r == 0 ? worker->stream.failed : r;
+}
+
+static int sample(struct worker *worker, const struct worker_setup *setup, struct error *err)
+{
+	const struct engine_output output = {
+		.context = worker,
+		.process = on_process,
+		.started = on_started,
+		.sample = on_sample,
+		.window_over = on_window_over,
+	};
+
+	int r = engine_new(&setup->engine, &client_provider, &output, &worker->engine);
+	while (r == 0)
+		r = step(worker);
+	if (worker->engine)
+		put_counters(worker);
+	engine_free(worker->engine);
+	if (r < 0)
+		return error_set(err, r, "the worker reached its memory limit of %zu MiB",
+				 setup->memory_limit / MIB);
+	return 0;
+}
+
+int worker_run(struct error *err)
+{
+	struct worker worker = { 0 };
+	struct worker_setup setup;
+
+	stream_writer_init(&worker.stream, WORKER_STREAM_FD);
+	int r = worker_prepare(&setup, err);
+	if (r == 0)
+		r = sample(&worker, &setup, err);
+	if (r < 0)
+		stream_put(&worker.stream, RECORD_FAILED, err->text, strlen(err->text));
+	else
+		stream_put(&worker.stream, RECORD_FINISHED, NULL, 0);
+	stream_flush(&worker.stream);
+	return r;
+}
