@@ -1,0 +1,24 @@
+/* The subcommands, one to a file, and how they speak. Messages go to standard error. */
+#pragma once
+
+#include <stdlib.h>
+
+#include "base/error.h"
+
+#define EXIT_USAGE 2
+
+/* Each takes its own name as argv[0], and returns the exit status. */
+int command_record(int argc, char **argv);
+
+printf_like(1, 2) void say(const char *format, ...);
+
+/* Print the error, and return EXIT_FAILURE or EXIT_USAGE. */
+int fail(const struct error *err);
+int fail_usage(const char *command, const struct error *err);
+
+struct option;
+
+/* As getopt_long, but stops at the first word that is no option, and for a bad option returns
+ * -EINVAL with a message that suggests the right one. Returns 0 after the last option. */
+int next_option(int argc, char **argv, const char *letters, const struct option *options,
+		struct error *err);

@@ -1,0 +1,93 @@
+#include "launch.h"
+
+#include <poll.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define STATUS_NOT_EXECUTABLE 126
+#define STATUS_NOT_FOUND 127
+#define STATUS_SIGNALLED 128
+
+static void choose_stop_signals(sigset_t *signals)
+{
+	struct sigaction hangup;
+
+	sigemptyset(signals);
+	sigaddset(signals, SIGINT);
+	sigaddset(signals, SIGTERM);
+	/* Not under nohup. */
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaddset(signals, SIGHUP);
+}
+
+int launch_init(struct launch *launch, struct error *err)
+{
+	sigset_t signals;
+
+	choose_stop_signals(&signals);
+	*launch =
+		(struct launch){ .signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK) };
+	if (launch->signal_fd < 0)
+		return error_sys(err, -errno, "watch for signals");
+
+	/* A write that fails should be reported, not be the end of podprof. */
+	sigaddset(&signals, SIGPIPE);
+	sigaddset(&signals, SIGXFSZ);
+	sigprocmask(SIG_BLOCK, &signals, &launch->original_mask);
+	/* Were it left ignored, no child's status could be had. */
+	signal(SIGCHLD, SIG_DFL);
+	return 0;
+}
+
+int launch_start(struct launch *launch, char **command, struct error *err)
+{
+	posix_spawnattr_t attributes;
+
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+	posix_spawnattr_setsigmask(&attributes, &launch->original_mask);
+	int r = -posix_spawnp(&launch->pid, command[0], NULL, &attributes, command, environ);
+	posix_spawnattr_destroy(&attributes);
+	if (r == 0)
+		return 0;
+
+	error_sys(err, r, "cannot run \"%s\"", command[0]);
+	if (command[0][0] >= '0' && command[0][0] <= '9')
+		return error_advise(err, r, "for a running process, use -p %s", command[0]);
+	return error_advise(err, r, "give a program and its arguments, as in -- python3 app.py");
+}
+
+int launch_failure_status(int code)
+{
+	return code == -ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
+}
+
+bool launch_is_running(const struct launch *launch)
+{
+	struct pollfd signalled = { .fd = launch->signal_fd, .events = POLLIN };
+	siginfo_t ended = { 0 };
+
+	return waitid(P_PID, launch->pid, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+	       ended.si_pid == 0 && poll(&signalled, 1, 0) == 0;
+}
+
+int launch_wait(struct launch *launch)
+{
+	sigset_t signals;
+	siginfo_t signal;
+	int status = 0;
+
+	choose_stop_signals(&signals);
+	sigaddset(&signals, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+
+	/* What the terminal sends, the command has had already. */
+	while (waitpid(launch->pid, &status, WNOHANG) == 0)
+		if (sigwaitinfo(&signals, &signal) > 0 && signal.si_signo != SIGCHLD &&
+		    signal.si_code != SI_KERNEL)
+			kill(launch->pid, signal.si_signo);
+	return WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+}

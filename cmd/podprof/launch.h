@@ -1,0 +1,29 @@
+/* The signals that end a recording, and the command that podprof starts for one. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+#include "base/error.h"
+
+struct launch {
+	int signal_fd; /* readable once podprof has been asked to stop */
+	sigset_t original_mask;
+	pid_t pid;
+};
+
+/* From now on INT, TERM and HUP make `signal_fd` readable instead of ending podprof. */
+must_check int launch_init(struct launch *launch, struct error *err);
+
+/* Starts the command with podprof's own environment, streams and original signals. */
+must_check int launch_start(struct launch *launch, char **command, struct error *err);
+
+/* Whether the command goes on, with no signal on its way to it. */
+bool launch_is_running(const struct launch *launch);
+
+/* Waits for the command, passing on the signals that were sent to podprof alone, and returns its
+ * status as a shell would. */
+int launch_wait(struct launch *launch);
+
+/* The status that a shell gives a command that failed to start with this error. */
+int launch_failure_status(int code);

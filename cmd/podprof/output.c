@@ -1,0 +1,87 @@
+#include "output.h"
+
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+static bool is_special(const char *path)
+{
+	struct stat status;
+
+	return text_equal(path, "-") || text_equal(path, "/dev/stdout") ||
+	       text_equal(path, "/dev/stderr") ||
+	       (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
+static mode_t ordinary_mode(void)
+{
+	mode_t mask = umask(0);
+
+	umask(mask);
+	return 0666 & ~mask;
+}
+
+static int advise(struct error *err, int code)
+{
+	if (code == -ENOENT)
+		return error_advise(err, code, "create its folder, or choose another path");
+	if (code == -ENOSPC || code == -EDQUOT)
+		return error_advise(err, code, "free some space, or choose another path");
+	return error_advise(err, code, "choose a file that you may write");
+}
+
+int output_open(struct output *output, const char *path, struct error *err)
+{
+	*output = (struct output){ .path = path };
+	if (is_special(path)) {
+		output->stream = fopen(text_equal(path, "-") ? "/dev/stdout" : path, "ae");
+		return output->stream ? 0 : advise(err, error_sys(err, -errno, "write %s", path));
+	}
+
+	/* A symbolic link stays one. */
+	auto_free char *real = realpath(path, NULL);
+	int r = file_draft_open(&output->draft, real ?: path, ordinary_mode(), err);
+	output->stream = output->draft.stream;
+	return r < 0 ? advise(err, r) : 0;
+}
+
+int output_commit(struct output *output, struct error *err)
+{
+	FILE *stream = pointer_take(&output->stream);
+	int r = 0;
+
+	if (output->draft.stream)
+		r = file_draft_commit(&output->draft, FILE_DURABLE, err);
+	else if (ferror(stream) | fclose(stream))
+		r = error_sys(err, -errno, "write %s", output->path);
+	return r < 0 ? advise(err, r) : 0;
+}
+
+void output_discard(struct output *output)
+{
+	if (output->draft.stream)
+		file_draft_discard(&output->draft);
+	else if (output->stream)
+		fclose(output->stream);
+	output->stream = NULL;
+}
+
+int output_check(const char *path, struct error *err)
+{
+	auto_output struct output output = { 0 };
+	struct stat status;
+
+	if (path[0] == '\0')
+		return error_set(err, -EINVAL, "the output's name is empty; give a file's name");
+	/* Opening a FIFO, even to try it, would end its reader's input. */
+	if (text_equal(path, "-") || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
+		return 0;
+
+	int r = output_open(&output, path, err);
+	/* An empty file fits even on a full disk. */
+	if (r == 0 && output.draft.stream &&
+	    (fputc('\n', output.stream) < 0 || fflush(output.stream)))
+		r = advise(err, error_sys(err, -errno, "write %s", path));
+	return r;
+}

@@ -1,0 +1,21 @@
+/* A file that the user named. A regular file appears under its name only when it is whole;
+ * "-", a pipe or a device is written as it is. */
+#pragma once
+
+#include "base/file.h"
+
+struct output {
+	FILE *stream;
+	const char *path;
+	struct file_draft draft; /* unused unless the path is a regular file's */
+};
+
+/* Says now, and leaves nothing behind, whether output_open would work. */
+must_check int output_check(const char *path, struct error *err);
+
+must_check int output_open(struct output *output, const char *path, struct error *err);
+must_check int output_commit(struct output *output, struct error *err);
+
+/* Does nothing to a zeroed or committed output. */
+void output_discard(struct output *output);
+#define auto_output __attribute__((cleanup(output_discard)))

@@ -1,0 +1,68 @@
+#include "progress.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "commands.h"
+
+#define ERASE_LINE "\r\033[K"
+
+static bool is_drawn;
+
+static size_t count_attached(const struct job_summary *summary)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < summary->process_count; i++)
+		count += summary->processes[i].state == PROCESS_ATTACHED;
+	return count;
+}
+
+void progress_draw(const struct profile *profile, const struct job_summary *summary,
+		   uint64_t duration_ns)
+{
+	size_t processes = count_attached(summary);
+	char total[32] = "";
+
+	if (!isatty(STDERR_FILENO) || text_equal(getenv("TERM"), "dumb"))
+		return;
+	if (duration_ns)
+		snprintf(total, sizeof(total), " of %.6g", clock_seconds(duration_ns));
+	fprintf(stderr, ERASE_LINE "%.1f%s s, %" PRIu64 " samples, %zu process%s. Ctrl-C saves.",
+		clock_seconds(profile->duration_ns), total, profile->total_count, processes,
+		processes == 1 ? "" : "es");
+	is_drawn = true;
+}
+
+void progress_erase(void)
+{
+	if (is_drawn)
+		fputs(ERASE_LINE, stderr);
+	is_drawn = false;
+}
+
+void progress_conclude(const char *where, const struct profile *profile,
+		       const struct job_summary *summary)
+{
+	const char *advice = summary_advice(summary, profile);
+
+	say("wrote %s%s: %" PRIu64 " samples in %.1f s, %" PRIu64 " dropped", where,
+	    summary->partial ? " (partial)" : "", profile->total_count,
+	    clock_seconds(profile->duration_ns), summary_dropped(summary));
+	if (profile->mode == PROFILE_CPU)
+		say("the samples stand for %.2f s of CPU; the kernel counted %.2f s",
+		    clock_seconds(profile->total_weight), clock_seconds(summary->kernel_cpu_ns));
+
+	for (size_t i = 0; i < summary->process_count; i++) {
+		const struct summary_process *process = &summary->processes[i];
+
+		if (process->state == PROCESS_REFUSED || process->state == PROCESS_DENIED)
+			say("left out process %d (%s): %s", process->pid, process->name,
+			    process->reason);
+	}
+	if (advice)
+		say("%s", advice);
+}

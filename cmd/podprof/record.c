@@ -1,0 +1,271 @@
+/* podprof record: one job, one profile. */
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "commands.h"
+#include "launch.h"
+#include "output.h"
+#include "progress.h"
+#include "target.h"
+
+static const char usage[] =
+	"usage: podprof record TARGET [OPTION...]\n"
+	"       podprof record [OPTION...] -- COMMAND...\n\n"
+	"Profiles until the duration is over, the target ends, or Ctrl-C.\n\n" TARGET_HELP "\n"
+	"  -d, --duration TIME    such as 30s or 1m30s (default: unlimited)\n"
+	"  -r, --rate HZ          samples a second, 1 to 10000 (default 99)\n"
+	"  -m, --mode MODE        cpu (default), or wall for waiting threads too\n"
+	"  -i, --idle             the same as --mode wall\n\n"
+	"  -o, --output FILE      a file, a folder, or - (default: a name of podprof's own)\n"
+	"  -f, --format FORMAT    flamegraph, raw or pprof (default: by the file's extension)\n"
+	"      --summary FILE     also write, as JSON, what was profiled and how well\n"
+	"  -t, --threads          keep threads apart\n"
+	"  -F, --function         one frame for a function, at its first line\n"
+	"      --nolineno         leave line numbers out\n"
+	"      --full-filenames   keep the whole path of library files\n";
+
+enum {
+	OPTION_SUMMARY = OPTION_FIRST_FREE,
+	OPTION_NO_LINES,
+	OPTION_FULL_FILENAMES,
+	OPTION_NONBLOCKING,
+};
+
+static const char letters[] = TARGET_LETTERS "d:r:m:io:f:tFh";
+static const struct option long_options[] = {
+	TARGET_OPTIONS,
+	{ "duration", required_argument, NULL, 'd' },
+	{ "rate", required_argument, NULL, 'r' },
+	{ "mode", required_argument, NULL, 'm' },
+	{ "idle", no_argument, NULL, 'i' },
+	{ "output", required_argument, NULL, 'o' },
+	{ "format", required_argument, NULL, 'f' },
+	{ "summary", required_argument, NULL, OPTION_SUMMARY },
+	{ "threads", no_argument, NULL, 't' },
+	{ "function", no_argument, NULL, 'F' },
+	{ "nolineno", no_argument, NULL, OPTION_NO_LINES },
+	{ "full-filenames", no_argument, NULL, OPTION_FULL_FILENAMES },
+	{ "nonblocking", no_argument, NULL, OPTION_NONBLOCKING },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+
+struct recording {
+	struct target_choice target;
+	struct job_spec spec;
+	const char *output;
+	const char *summary;
+	char own_name[PATH_MAX];
+	bool wants_help;
+	bool sampled;
+};
+
+static int take_option(struct recording *recording, int option, struct error *err)
+{
+	struct options *options = &recording->spec.options;
+
+	switch (option) {
+	case 'p':
+	case 's':
+	case OPTION_CONTAINER:
+	case OPTION_CGROUP_ROOT:
+	case OPTION_STATE_DIR:
+		return target_take_option(&recording->target, option, optarg, err);
+	case 'i':
+		return options_set(options, "mode", "wall", err);
+	case 'o':
+		recording->output = optarg;
+		return 0;
+	case OPTION_SUMMARY:
+		recording->summary = optarg;
+		return 0;
+	case 'h':
+		recording->wants_help = true;
+		return 0;
+	case OPTION_NONBLOCKING: /* py-spy's; podprof never blocks a target */
+		return 0;
+	default:
+		break;
+	}
+
+	const struct option *known = long_options;
+	while (known->val != option)
+		known++;
+	return options_set(options, known->name, optarg, err);
+}
+
+static bool is_folder(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+/* FOLDER/podprof-1234-20261225T101500Z.svg */
+static void make_up_name(struct recording *recording, const char *folder)
+{
+	const struct target_choice *target = &recording->target;
+	time_t now = time(NULL);
+	struct tm parts;
+	char when[sizeof("20261225T101500Z")];
+	char what[32];
+
+	strftime(when, sizeof(when), "%Y%m%dT%H%M%SZ", gmtime_r(&now, &parts));
+	if (target->pid)
+		snprintf(what, sizeof(what), "%d", target->pid);
+	else
+		snprintf(what, sizeof(what), "%.12s",
+			 basename(target->container ?: target->command[0]));
+	snprintf(recording->own_name, sizeof(recording->own_name), "%s%spodprof-%s-%s%s", folder,
+		 folder[0] && !text_ends_with(folder, "/") ? "/" : "", what, when,
+		 recording->spec.options.format->extension);
+	recording->output = recording->own_name;
+}
+
+static int choose_output(struct recording *recording, struct error *err)
+{
+	const struct format_ops **format = &recording->spec.options.format;
+	const char *output = recording->output;
+
+	if (output && !is_folder(output))
+		return *format ? 0 : format_for_path(output, format, err);
+	*format = *format ?: &format_flamegraph;
+	make_up_name(recording, output ?: "");
+	return 0;
+}
+
+static int parse_arguments(struct recording *recording, int argc, char **argv, struct error *err)
+{
+	int r = 0;
+
+	for (int option; r == 0 && (option = next_option(argc, argv, letters, long_options, err));)
+		r = option < 0 ? option : take_option(recording, option, err);
+	if (r == 0)
+		r = target_take_command(&recording->target, argv + optind, err);
+	if (r < 0 || recording->wants_help)
+		return r;
+
+	if (!target_is_chosen(&recording->target))
+		return error_set(err, -EINVAL,
+				 "give a target: -p PID, --container ID or -- COMMAND");
+	if (recording->summary && text_equal(recording->summary, recording->output))
+		return error_set(err, -EINVAL, "the profile and the summary need a file each");
+	recording->spec.options.view.by_process = recording->target.subprocesses;
+	return choose_output(recording, err);
+}
+
+static int write_profile(const struct recording *recording, const struct profile *profile,
+			 struct error *err)
+{
+	const struct options *options = &recording->spec.options;
+	auto_output struct output output = { 0 };
+
+	int r = output_open(&output, recording->output, err);
+	if (r == 0)
+		r = options->format->write(profile, &options->view, output.stream, err);
+	return r < 0 ? r : output_commit(&output, err);
+}
+
+static int write_summary(const char *path, const struct profile *profile,
+			 const struct job_summary *summary, struct error *err)
+{
+	auto_output struct output output = { 0 };
+	auto_buffer struct buffer json = { 0 };
+
+	int r = summary_write(summary, profile, &json, err);
+	if (r == 0)
+		r = output_open(&output, path, err);
+	if (r < 0)
+		return r;
+	fputs(buffer_text(&json), output.stream);
+	return output_commit(&output, err);
+}
+
+static void on_started(void *context)
+{
+	struct recording *recording = context;
+
+	recording->sampled = true;
+	say("sampling %s time at %u Hz", profile_mode_name(recording->spec.options.mode),
+	    recording->spec.options.rate_hz);
+}
+
+static void on_progress(void *context, const struct profile *profile,
+			const struct job_summary *summary)
+{
+	const struct recording *recording = context;
+
+	progress_draw(profile, summary, recording->spec.options.duration_ns);
+}
+
+static int on_window(void *context, const struct profile *profile,
+		     const struct job_summary *summary, struct error *err)
+{
+	const struct recording *recording = context;
+
+	progress_erase();
+	int r = write_profile(recording, profile, err);
+	if (r < 0)
+		return r;
+	progress_conclude(recording->output, profile, summary);
+	return recording->summary ? write_summary(recording->summary, profile, summary, err) : 0;
+}
+
+static int run_job(struct recording *recording, int stop_fd)
+{
+	const struct job_observer observer = {
+		.context = recording,
+		.started = on_started,
+		.progress = on_progress,
+		.window = on_window,
+	};
+	struct error err = { 0 };
+
+	int r = job_run(&recording->spec, &observer, stop_fd, &err);
+	progress_erase();
+	return r < 0 ? fail(&err) : EXIT_SUCCESS;
+}
+
+/* The command is never ended for the profile's sake. Its status is podprof's, unless it succeeded
+ * and its profile was taken but lost. */
+static int record_command(struct recording *recording, struct launch *launch)
+{
+	struct error err = { 0 };
+
+	int r = launch_start(launch, recording->target.command, &err);
+	if (r < 0) {
+		fail(&err);
+		return launch_failure_status(r);
+	}
+
+	recording->spec.pid = launch->pid;
+	int own_status = run_job(recording, launch->signal_fd);
+	if (launch_is_running(launch))
+		say("waiting for %s to end", recording->target.command[0]);
+	return launch_wait(launch) ?: recording->sampled ? own_status : EXIT_SUCCESS;
+}
+
+int command_record(int argc, char **argv)
+{
+	struct recording recording = { .spec.options = OPTIONS_DEFAULTS };
+	struct error err = { 0 };
+	struct launch launch;
+
+	if (parse_arguments(&recording, argc, argv, &err) < 0)
+		return fail_usage("record", &err);
+	if (recording.wants_help) {
+		fputs(usage, stdout);
+		return EXIT_SUCCESS;
+	}
+	if (output_check(recording.output, &err) < 0 ||
+	    (recording.summary && output_check(recording.summary, &err) < 0) ||
+	    launch_init(&launch, &err) < 0)
+		return fail(&err);
+
+	target_aim(&recording.target, &recording.spec);
+	if (recording.target.command)
+		return record_command(&recording, &launch);
+	return run_job(&recording, launch.signal_fd);
+}

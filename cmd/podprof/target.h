@@ -1,0 +1,51 @@
+/* TARGET on a command line: -p PID, --container ID, or a command to start. */
+#pragma once
+
+#include <getopt.h>
+
+#include "job/job.h"
+
+enum {
+	OPTION_CONTAINER = 0x100,
+	OPTION_CGROUP_ROOT,
+	OPTION_STATE_DIR,
+	OPTION_FIRST_FREE,
+};
+
+#define TARGET_LETTERS "p:s"
+/* clang-format off */
+#define TARGET_OPTIONS                                                  \
+	{ "pid", required_argument, NULL, 'p' },                        \
+	{ "subprocesses", no_argument, NULL, 's' },                     \
+	{ "container", required_argument, NULL, OPTION_CONTAINER },     \
+	{ "cgroup-root", required_argument, NULL, OPTION_CGROUP_ROOT }, \
+	{ "state-dir", required_argument, NULL, OPTION_STATE_DIR }
+/* clang-format on */
+
+#define TARGET_HELP                                                                        \
+	"  -p, --pid PID          a running process\n"                                     \
+	"      --container ID     every process of a container, by its ID or a prefix\n"   \
+	"  -s, --subprocesses     a process's descendants too\n"                           \
+	"      --cgroup-root DIR  where the host's cgroups are (default /sys/fs/cgroup)\n" \
+	"      --state-dir DIR    where the hook keeps its grants (default /run/podprof)\n"
+
+struct target_choice {
+	pid_t pid;
+	const char *container;
+	char **command;
+	bool subprocesses;
+	const char *cgroup_root;
+	const char *state_dir;
+};
+
+/* Takes one of TARGET_OPTIONS. */
+must_check int target_take_option(struct target_choice *choice, int option, const char *value,
+				  struct error *err);
+
+/* Takes the words that are left after the options, and refuses more than one target. */
+must_check int target_take_command(struct target_choice *choice, char **words, struct error *err);
+
+bool target_is_chosen(const struct target_choice *choice);
+
+/* Points `spec` at a process or a container. A command's PID is the caller's to fill in. */
+void target_aim(const struct target_choice *choice, struct job_spec *spec);
