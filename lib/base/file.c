@@ -42,6 +42,39 @@ int file_read(int dir_fd, const char *path, size_t limit, struct buffer *out, st
 	return r < 0 ? error_wrap(err, r, "read %s", path) : 0;
 }
 
+int file_check_owner(int fd, const char *name, struct error *err)
+{
+	struct stat info;
+
+	if (fstat(fd, &info) < 0)
+		return error_sys(err, -errno, "examine %s", name);
+	if (info.st_uid != 0 && info.st_uid != geteuid())
+		return error_set(err, -EPERM, "%s belongs to user %u, not to root", name,
+				 info.st_uid);
+	if (info.st_mode & S_IWOTH || (info.st_mode & S_IWGRP && info.st_gid != 0))
+		return error_set(err, -EPERM, "others can write to %s; run chmod go-w on it", name);
+	return 0;
+}
+
+int file_read_trusted(int dir_fd, const char *path, int flags, size_t limit, struct buffer *out,
+		      struct error *err)
+{
+	struct stat info;
+
+	auto_close int fd =
+		openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | flags);
+	if (fd < 0 && errno != ELOOP && errno != ENXIO)
+		return error_sys(err, -errno, "open %s", path);
+	if (fd < 0 || fstat(fd, &info) < 0 || !S_ISREG(info.st_mode))
+		return error_set(err, -EPERM, "%s is not a regular file", path);
+
+	int r = file_check_owner(fd, path, err);
+	if (r < 0)
+		return r;
+	r = file_read_fd(fd, limit, out, err);
+	return r < 0 ? error_wrap(err, r, "read %s", path) : 0;
+}
+
 int file_write_fd(int fd, const void *data, size_t len)
 {
 	for (size_t done = 0; done < len;) {

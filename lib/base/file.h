@@ -13,6 +13,14 @@ must_check int file_read_fd(int fd, size_t limit, struct buffer *out, struct err
 must_check int file_read(int dir_fd, const char *path, size_t limit, struct buffer *out,
 			 struct error *err);
 
+/* Returns -EPERM unless only root or this user can change the open file or folder. */
+must_check int file_check_owner(int fd, const char *name, struct error *err);
+
+/* As file_read, for a file that carries authority: -EPERM unless it is regular and passes
+ * file_check_owner. It never blocks on a FIFO. `flags` is 0 or O_NOFOLLOW. */
+must_check int file_read_trusted(int dir_fd, const char *path, int flags, size_t limit,
+				 struct buffer *out, struct error *err);
+
 /* Writes all of `data`, resuming after short writes. Returns 0 or a negative errno. */
 must_check int file_write_fd(int fd, const void *data, size_t len);
 
