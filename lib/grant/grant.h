@@ -31,7 +31,7 @@ struct grant {
 	uint64_t created_ns; /* since 1970 */
 	struct grant_identity identity;
 	const struct json *annotations; /* an object of the podprof.io/ ones, with whole keys */
-	struct json *record;		/* owns all of the above */
+	struct json *record;            /* owns all of the above */
 };
 
 /* Does nothing to a zeroed grant. */
@@ -83,7 +83,7 @@ must_check int grant_hook_last_fired(const char *state_dir, uint64_t *ret_wall_n
 bool grant_is_sandbox(const struct json *annotations);
 
 /* Understands containerd, CRI-O and Podman; `ret` points into `annotations`. Returns -EPERM if
- * they name two namespaces, as when a pod's own annotations imitate another runtime's. */
+ * they disagree, as when a pod's own annotations imitate another runtime's. */
 must_check int grant_identify(const struct json *annotations, struct grant_identity *ret,
 			      struct error *err);
 

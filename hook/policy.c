@@ -1,0 +1,156 @@
+#include "policy.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define BLANKS " \t\r"
+#define SEPARATORS BLANKS "\n,\"'[]"
+#define PATTERN_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-*?"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+bool policy_list_next(const char **list, char word[NAME_MAX + 1])
+{
+	if (!*list)
+		return false;
+	*list += strspn(*list, SEPARATORS);
+
+	size_t len = strcspn(*list, SEPARATORS);
+	snprintf(word, NAME_MAX + 1, "%.*s", (int)MIN(len, NAME_MAX), *list);
+	*list += len;
+	return len > 0;
+}
+
+bool policy_list_holds(const char *list, const char *name)
+{
+	char word[NAME_MAX + 1];
+	bool held = false;
+
+	while (policy_list_next(&list, word)) {
+		bool excludes = word[0] == '!';
+
+		/* A pod of unknown namespace may be in the very one that is excluded. */
+		if (excludes &&
+		    (fnmatch(word + 1, name, 0) == 0 || text_equal(name, POLICY_UNKNOWN_NAMESPACE)))
+			return false;
+		held = held || fnmatch(word, name, 0) == 0;
+	}
+	return held;
+}
+
+static int set_namespaces(const char **setting, const char *list, struct error *err)
+{
+	char word[NAME_MAX + 1];
+	bool includes = false;
+	bool excludes = false;
+
+	*setting = list;
+	while (policy_list_next(&list, word)) {
+		const char *pattern = word + (word[0] == '!');
+
+		if (!text_equal(pattern, POLICY_NO_NAMESPACE) &&
+		    (pattern[0] == '\0' || pattern[strspn(pattern, PATTERN_CHARACTERS)] != '\0'))
+			return error_set(err, -EINVAL,
+					 "\"%s\" is not a namespace; write a list such as "
+					 "\"dev, team-*, !team-pay, " POLICY_NO_NAMESPACE "\"",
+					 word);
+		includes = includes || pattern == word;
+		excludes = excludes || pattern != word;
+	}
+	if (excludes && !includes)
+		return error_set(err, -EINVAL, "the list only excludes; add * for all the rest");
+	return 0;
+}
+
+static int set_grant(struct policy *policy, const char *value, struct error *err)
+{
+	static const char *const names[] = {
+		[POLICY_GRANT_NONE] = "none",
+		[POLICY_GRANT_ANNOTATED] = "annotated",
+		[POLICY_GRANT_ALL] = "all",
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+		if (strcasecmp(value, names[i]) == 0) {
+			policy->grant = (enum policy_grant)i;
+			return 0;
+		}
+	}
+	return error_set(err, -EINVAL, "grant is all, annotated or none, not \"%.80s\"", value);
+}
+
+static char *trim(char *text, const char *unwanted)
+{
+	text += strspn(text, unwanted);
+	for (size_t len = strlen(text); len > 0 && strchr(unwanted, text[len - 1]); len--)
+		text[len - 1] = '\0';
+	return text;
+}
+
+static int parse_line(char *line, struct policy *policy, struct error *err)
+{
+	line[strcspn(line, "#")] = '\0';
+	const char *key = trim(strsep(&line, "="), BLANKS);
+	if (!line && key[0] == '\0')
+		return 0;
+	if (!line)
+		return error_set(err, -EINVAL, "expected NAME = VALUE, not \"%.80s\"", key);
+
+	const char *value = trim(line, BLANKS "\"'");
+	if (text_equal(key, "grant"))
+		return set_grant(policy, value, err);
+	if (text_equal(key, "grant-namespaces"))
+		return set_namespaces(&policy->grant_namespaces, value, err);
+	if (text_equal(key, "add-ptrace-namespaces"))
+		return set_namespaces(&policy->ptrace_namespaces, value, err);
+	if (text_equal(key, "log-file")) {
+		policy->log_file = value;
+		return value[0] == '/' ? 0 : error_set(err, -EINVAL, "log-file needs a whole path");
+	}
+	return error_set(err, -EINVAL,
+			 "unknown setting \"%.80s\"; there are grant, grant-namespaces, "
+			 "add-ptrace-namespaces and log-file",
+			 key);
+}
+
+int policy_parse(const char *text, size_t len, struct policy *ret, struct error *err)
+{
+	auto_policy struct policy policy = { .grant = POLICY_GRANT_ALL, .grant_namespaces = "*" };
+
+	if (memchr(text, '\0', len))
+		return error_set(err, -EINVAL, "it is not text; save it as UTF-8");
+	policy.text = strndup(text, len);
+	if (!policy.text)
+		return error_no_memory(err);
+
+	char *lines = (char *)text_after(policy.text, BYTE_ORDER_MARK) ?: policy.text;
+	for (size_t number = 1; lines; number++) {
+		int r = parse_line(strsep(&lines, "\n"), &policy, err);
+		if (r < 0)
+			return error_wrap(err, r, "line %zu", number);
+	}
+	*ret = policy;
+	policy.text = NULL;
+	return 0;
+}
+
+int policy_load(const char *path, struct policy *ret, struct error *err)
+{
+	auto_buffer struct buffer text = { 0 };
+
+	int r = file_read_trusted(AT_FDCWD, path, 0, POLICY_MAX_SIZE, &text, err);
+	if (r < 0 && !(r == -ENOENT && text_equal(path, POLICY_DEFAULT_PATH)))
+		return r;
+	r = policy_parse(buffer_text(&text), text.len, ret, err);
+	return r < 0 ? error_wrap(err, r, "%s", path) : 0;
+}
+
+void policy_deinit(struct policy *policy)
+{
+	free(policy->text);
+	*policy = (struct policy){ 0 };
+}
