@@ -7,6 +7,7 @@ import pytest
 from support import stop
 
 pytest_plugins = [
+    "recording",
     "runc_fixtures",
     "store_fixtures",
     "lab.fixtures",
