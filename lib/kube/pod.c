@@ -8,6 +8,9 @@
 #include "base/text.h"
 
 #define MAX_NAME_LEN 253
+/* Capitals and the underscore are for containers that stand in for pods where there is no cluster.
+ */
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 #define STATIC_UID_LEN 32
 #define CHUNK_SIZE 512
 
@@ -77,8 +80,7 @@ static size_t count_items(const struct json *container)
 static bool is_name(const char *text)
 {
 	return text && text[0] && text[0] != '.' && text[0] != '-' &&
-	       strlen(text) <= MAX_NAME_LEN &&
-	       text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789.-")] == '\0';
+	       strlen(text) <= MAX_NAME_LEN && text[strspn(text, NAME_CHARACTERS)] == '\0';
 }
 
 static void read_labels(struct stored_pod *stored, const struct json *object)
