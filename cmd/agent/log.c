@@ -145,13 +145,11 @@ static int format_line(struct buffer *line, const struct log_field *head,
 	return json_writer_finish(&writer, NULL);
 }
 
-void log_write(enum log_level level, const char *message, const struct log_field *fields)
+void log_write_always(enum log_level level, const char *message, const struct log_field *fields)
 {
 	auto_buffer struct buffer line = { 0 };
 	char now[TIMESTAMP_SIZE];
 
-	if (level < least_level)
-		return;
 	const struct log_field head[] = {
 		log_text("time", timestamp_format(clock_wall_ns(), now)),
 		log_text("level", level_names[level]),
@@ -164,4 +162,10 @@ void log_write(enum log_level level, const char *message, const struct log_field
 	/* One write, so that lines do not mix. There is nowhere to report its failure. */
 	if (r == 0 && !line.failed)
 		r = file_write_fd(STDERR_FILENO, line.data, line.len);
+}
+
+void log_write(enum log_level level, const char *message, const struct log_field *fields)
+{
+	if (level >= least_level)
+		log_write_always(level, message, fields);
 }

@@ -58,6 +58,11 @@ void log_configure(enum log_format format, enum log_level least);
 /* `fields` ends with one that has no key. */
 void log_write(enum log_level level, const char *message, const struct log_field *fields);
 
+/* The same, whatever the least level is. */
+void log_write_always(enum log_level level, const char *message, const struct log_field *fields);
+#define log_audit(message, ...) \
+	log_write_always(LOG_LEVEL_INFO, message, (const struct log_field[]){ __VA_ARGS__, { 0 } })
+
 #define log_at(level, message, ...) \
 	log_write(level, message, (const struct log_field[]){ __VA_ARGS__ __VA_OPT__(, ){ 0 } })
 #define log_debug(...) log_at(LOG_LEVEL_DEBUG, __VA_ARGS__)
