@@ -155,6 +155,8 @@ static const struct flag flags[] = {
 	  "refuse to sample for longer than this", .least = NS_PER_SECOND },
 	{ "cpu-budget", "PERCENT", parse_percent, AT(cpu_budget), "5%",
 	  .help = "the share of a core past which a job lowers its rate; 0 for no budget" },
+	{ "continuous-window", "DURATION", parse_span, AT(continuous_window_ns), "1m",
+	  "how much each profile of a @continuous job covers", .least = NS_PER_SECOND },
 	{ "container-wait", "DURATION", parse_span, AT(container_wait_ns), "6m",
 	  .help = "how long a request waits for a container that is not running" },
 	{ "hang-timeout", "DURATION", parse_span, AT(hang_timeout_ns), "2m",

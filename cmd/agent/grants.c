@@ -1,0 +1,260 @@
+#include "grants.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/inotify.h>
+
+#include "base/cleanup.h"
+#include "base/hash.h"
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "container/identity.h"
+#include "scope.h"
+#include "tracker.h"
+
+/* A container can end without its poststop hook, which no event shows. */
+#define RECHECK_NS NS_PER_MINUTE
+/* While there is no folder to watch. */
+#define POLL_NS NS_PER_SECOND
+
+#define NAME_SIZE 128
+#define UID_SIZE 48
+#define SHORT_ID_LEN 12
+
+/* A container that is started again keeps its ID, but is a new one all the same. */
+static char *grant_uid(const struct grant *grant, char out[UID_SIZE])
+{
+	snprintf(out, UID_SIZE, "%016" PRIx64 "-%" PRIu64,
+		 hash_bytes(grant->id, strlen(grant->id), 0), grant->start_ticks);
+	return out;
+}
+
+static void put_name(struct json_writer *writer, const char *key, const char *text)
+{
+	char name[NAME_SIZE];
+
+	text_copy(name, sizeof(name), text);
+	for (char *c = name; *c; c++)
+		if (!isalnum((unsigned char)*c) && (c == name || !strchr(".-", *c)))
+			*c = '_';
+	json_put_string(writer, key, name);
+}
+
+/* Runtimes pass no labels to a hook, so they come from podprof.io/labels: "app=web,tier=front". */
+static void put_labels(struct json_writer *writer, const char *annotation)
+{
+	char text[POD_MAX_ANNOTATION_SIZE];
+
+	text_copy(text, sizeof(text), annotation ?: "");
+	json_begin_object(writer, "labels");
+	for (char *rest = text; rest;) {
+		char *value = strsep(&rest, ", \n");
+		const char *key = strsep(&value, "=");
+
+		if (*key)
+			json_put_string(writer, key, value ?: "");
+	}
+	json_end_object(writer);
+}
+
+static void put_container(struct json_writer *writer, const struct grant *grant, const char *name)
+{
+	json_begin_object(writer, "spec");
+	json_begin_array(writer, "containers");
+	json_begin_object(writer, NULL);
+	put_name(writer, "name", name);
+	json_put_optional(writer, "image", grant->identity.image);
+	json_end_object(writer);
+	json_end_array(writer);
+	json_end_object(writer);
+
+	json_begin_object(writer, "status");
+	json_put_string(writer, "phase", "Running");
+	json_begin_array(writer, "containerStatuses");
+	json_begin_object(writer, NULL);
+	put_name(writer, "name", name);
+	json_put_string(writer, "containerID", grant->id);
+	json_begin_object(writer, "state");
+	json_begin_object(writer, "running");
+	json_end_object(writer);
+	json_end_object(writer);
+	json_end_object(writer);
+	json_end_array(writer);
+	json_end_object(writer);
+}
+
+/* The cut falls on requests alone, so that no number of them can hide an opt-out. */
+static void put_annotations(struct json_writer *writer, const struct grant *grant)
+{
+	size_t requests = 0;
+
+	json_begin_object(writer, "annotations");
+	json_foreach(item, grant->annotations)
+		if (item->key &&
+		    (!request_is_key(item->key) || requests++ < GRANTS_MAX_ANNOTATIONS))
+			json_put_string(writer, item->key, json_string(item) ?: "");
+	json_end_object(writer);
+}
+
+int grant_to_pod(const struct grant *grant, const struct pod **ret, struct error *err)
+{
+	const struct grant_identity *identity = &grant->identity;
+	auto_buffer struct buffer text = { 0 };
+	auto_json struct json *object = NULL;
+	char uid[UID_SIZE], id[NAME_SIZE];
+	struct json_writer writer;
+
+	text_copy(id, strlen(grant->id) == CONTAINER_HEX_ID_LEN ? SHORT_ID_LEN + 1 : sizeof(id),
+		  grant->id);
+	json_writer_init(&writer, &text, JSON_COMPACT);
+	json_begin_object(&writer, NULL);
+	json_begin_object(&writer, "metadata");
+	json_put_string(&writer, "uid", grant_uid(grant, uid));
+	json_put_string(&writer, "resourceVersion", "1");
+	put_name(&writer, "namespace", identity->pod_namespace ?: GRANTS_DEFAULT_NAMESPACE);
+	put_name(&writer, "name", identity->pod_name ?: identity->container_name ?: id);
+	put_labels(&writer, grant_annotation(grant, ANNOTATION_LABELS));
+	put_annotations(&writer, grant);
+	json_end_object(&writer);
+	put_container(&writer, grant, identity->container_name ?: id);
+	json_end_object(&writer);
+
+	int r = json_writer_finish(&writer, err);
+	if (r == 0)
+		r = json_parse(text.data, text.len, &object, err);
+	return r < 0 ? r : pod_parse(object, ret, err);
+}
+
+static bool has_uid(const struct grant_list *list, const struct pod *pod)
+{
+	char uid[UID_SIZE];
+
+	for (size_t i = 0; i < list->count; i++)
+		if (strcmp(list->grants[i].id, pod->containers[0].id) == 0)
+			return strcmp(grant_uid(&list->grants[i], uid), pod->uid) == 0;
+	return false;
+}
+
+static void stand_in_for_pods(struct agent *agent)
+{
+	const struct grant_list *list = &agent->grants.list;
+	struct tracker *tracker;
+
+	TAILQ_FOREACH(tracker, &agent->trackers, link)
+		if (!tracker->gone && !has_uid(list, tracker->pod))
+			trackers_remove(agent, tracker->pod->uid);
+
+	for (const struct grant *grant = list->grants; grant < list->grants + list->count;
+	     grant++) {
+		auto_pod const struct pod *pod = NULL;
+		char uid[UID_SIZE];
+		struct error err;
+
+		if (trackers_find(agent, grant_uid(grant, uid)))
+			continue;
+		if (grant_to_pod(grant, &pod, &err) < 0)
+			log_warning("passing over a grant", log_text("container_id", grant->id),
+				    log_cause(&err));
+		else if (pod->container_count > 0)
+			trackers_put(agent, pod);
+	}
+	trackers_complete(agent);
+}
+
+/* Watches the folder, and its parent for the folder's birth. Watching twice is harmless. */
+static bool add_watches(struct agent *agent)
+{
+	const uint32_t changes = IN_MOVED_TO | IN_MOVED_FROM | IN_DELETE | IN_ONLYDIR;
+	const char *state_dir = agent->config->state_dir;
+	int fd = agent->grants.inotify_fd;
+	char folder[PATH_MAX];
+
+	snprintf(folder, sizeof(folder), "%s/" GRANT_FOLDER, state_dir);
+	return inotify_add_watch(fd, state_dir, IN_CREATE | IN_ONLYDIR) >= 0 &&
+	       (inotify_add_watch(fd, folder, changes) >= 0 || errno == ENOENT);
+}
+
+static void read_folder(struct agent *agent)
+{
+	struct grants *grants = &agent->grants;
+	auto_grant_list struct grant_list list = { 0 };
+	struct error err;
+
+	if (grant_list_read(agent->config->state_dir, &list, &err) < 0) {
+		if (!grants->has_complained)
+			log_warning("cannot read the grants", log_cause(&err));
+		grants->has_complained = true;
+		return;
+	}
+	grants->has_complained = false;
+
+	struct grant_list old = grants->list;
+	grants->list = list;
+	list = old;
+	if (!agent->kube)
+		stand_in_for_pods(agent);
+	else if (grants->list.count > 0)
+		trackers_wake(agent);
+}
+
+static void refresh(void *context)
+{
+	struct agent *agent = context;
+	struct grants *grants = &agent->grants;
+	bool watched = add_watches(agent);
+
+	size_t dropped = grant_prune(agent->config->state_dir);
+	if (dropped > 0)
+		log_info("stale grants dropped", log_number("count", dropped));
+	read_folder(agent);
+	loop_timer_start(agent->loop, &grants->timer, watched ? RECHECK_NS : POLL_NS, refresh,
+			 agent);
+}
+
+static void on_events(void *context, uint32_t events)
+{
+	struct agent *agent = context;
+	char unused[4 * KIB];
+
+	(void)events;
+	while (read(agent->grants.inotify_fd, unused, sizeof(unused)) > 0)
+		continue;
+	refresh(agent);
+}
+
+int grants_watch(struct agent *agent, struct error *err)
+{
+	struct grants *grants = &agent->grants;
+
+	loop_timer_start(agent->loop, &grants->timer, 0, refresh, agent);
+	/* A busy node can run out of inotify instances. The folder is then polled. */
+	grants->inotify_fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+	if (grants->inotify_fd < 0)
+		return 0;
+	return loop_watcher_start(agent->loop, &grants->watcher, grants->inotify_fd, EPOLLIN,
+				  on_events, agent, err);
+}
+
+void grants_deinit(struct grants *grants)
+{
+	loop_timer_stop(&grants->timer);
+	loop_watcher_stop(&grants->watcher);
+	fd_release(&grants->inotify_fd);
+	grant_list_deinit(&grants->list);
+}
+
+const char *grants_find_container(const struct grants *grants, const struct pod *pod,
+				  const char *container)
+{
+	for (size_t i = grants->list.count; i-- > 0;) {
+		const struct grant *grant = &grants->list.grants[i];
+
+		if (text_equal(grant->identity.pod_uid, pod->node_uid) &&
+		    text_equal(grant->identity.pod_namespace, pod->namespace) &&
+		    text_equal(grant->identity.container_name, container) &&
+		    grant_verify(grant, NULL) == 0)
+			return grant->id;
+	}
+	return NULL;
+}

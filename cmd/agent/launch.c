@@ -1,0 +1,105 @@
+#include "launch.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "container/identity.h"
+
+/* Less than a whole ID could match the start of another pod's container. */
+static int check_id(const char *id, struct error *err)
+{
+	if (strlen(id) != CONTAINER_HEX_ID_LEN || id[strspn(id, "0123456789abcdef")] != '\0')
+		return error_set(err, -EPERM,
+				 "the pod's status gives \"%.80s\" as its container's ID, which is "
+				 "not %d hex digits; this runtime is not supported",
+				 id, CONTAINER_HEX_ID_LEN);
+	return 0;
+}
+
+/* It is read afresh: the run may have waited in the queue for long. */
+static int find_grant(const struct run *run, struct grant *grant, struct error *err)
+{
+	int r = grant_find(run->agent->config->state_dir, run->order.container_id, grant, err);
+
+	if (!run->agent->kube && (r == -ENOENT || r == -ESTALE))
+		return -ENOENT;
+	if (r == -ENOENT)
+		return error_set(err, -EPERM,
+				 "container %s holds no grant, and this node has --require-grant; "
+				 "check that podprof-hook is installed and grants it, then restart "
+				 "the container",
+				 run->order.container);
+	if (r < 0)
+		return error_wrap(err, -EPERM, "the grant of container %s is refused",
+				  run->order.container);
+
+	const char *pod_uid = grant->identity.pod_uid;
+	if (run->agent->kube && pod_uid && strcmp(pod_uid, run->pod->node_uid) != 0)
+		return error_set(err, -EPERM,
+				 "the grant of container %s is refused: it is another pod's",
+				 run->order.container);
+	return 0;
+}
+
+static void write_subject(const struct run *run, struct json_writer *writer)
+{
+	const struct pod *pod = run->pod;
+	const struct pod_container *container = pod_container(pod, run->order.container);
+	const char *asked = run->agent->kube ? "annotation" : "grant";
+
+	json_begin_object(writer, "subject");
+	json_put_string(writer, "node", run->agent->node);
+	json_put_string(writer, "namespace", pod->namespace);
+	json_put_string(writer, "workload", pod->workload);
+	json_put_string(writer, "pod", pod->name);
+	json_put_optional(writer, "pod_uid", run->agent->kube ? pod->uid : NULL);
+	json_put_string(writer, "container", run->order.container);
+	json_put_optional(writer, "image", container ? container->image : NULL);
+	json_put_string(writer, "request_id", run->order.id);
+	json_put_string(writer, "origin", run->order.kind == JOB_REQUESTED ? asked : "schedule");
+	json_end_object(writer);
+
+	json_begin_object(writer, "labels");
+	for (size_t i = 0; i < pod->label_count; i++)
+		json_put_string(writer, pod->labels[i].key, pod->labels[i].value);
+	json_end_object(writer);
+}
+
+static int write_spec(const struct run *run, const struct grant *grant, struct buffer *spec,
+		      struct error *err)
+{
+	const struct agent *agent = run->agent;
+	auto_buffer struct buffer options = { 0 };
+	struct json_writer writer;
+
+	options_format(&run->order.options, &options);
+	json_writer_init(&writer, spec, JSON_COMPACT);
+	json_begin_object(&writer, NULL);
+	json_put_i64(&writer, "agent_pid", getpid());
+	json_put_string(&writer, "output", agent->config->store.output);
+	json_put_bool(&writer, "upload", store_destination(agent->store));
+	json_put_string(&writer, "cgroup_root", agent->config->cgroup_root);
+	json_put_string(&writer, "container_id", run->order.container_id);
+	json_put_i64(&writer, "init_pid", grant->pid);
+	json_put_u64(&writer, "init_start_ticks", grant->start_ticks);
+	json_put_string(&writer, "options", buffer_text(&options));
+	if (run->order.kind == JOB_STANDING)
+		json_put_u64(&writer, "window_ns", agent->config->continuous_window_ns);
+	json_put_u64(&writer, "patience_ns", run->order.patience_ns);
+	json_put_double(&writer, "cpu_budget", agent->config->cpu_budget);
+	json_put_u64(&writer, "memory_limit", agent->queue.slots.job_memory);
+	write_subject(run, &writer);
+	json_end_object(&writer);
+	return json_writer_finish(&writer, err) ?: buffer_check(&options, err);
+}
+
+int launch_prepare(const struct run *run, struct buffer *spec, struct error *err)
+{
+	const struct agent *agent = run->agent;
+	auto_grant struct grant grant = { 0 };
+
+	int r = agent->kube ? check_id(run->order.container_id, err) : 0;
+	if (r == 0 && (!agent->kube || agent->config->require_grant))
+		r = find_grant(run, &grant, err);
+	return r < 0 ? r : write_spec(run, &grant, spec, err);
+}

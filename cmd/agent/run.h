@@ -1,0 +1,64 @@
+/* One job on one container, from its place in the queue to the end of its supervisor.
+ * Each change wakes the tracker, where the run's owner reads how it stands. */
+#pragma once
+
+#include "tracker.h"
+
+enum run_state {
+	RUN_QUEUED,
+	RUN_STARTING,
+	RUN_SAMPLING,
+	RUN_ENDED,
+};
+
+struct run_order {
+	enum job_kind kind;
+	const char *container;
+	const char *container_id;
+	struct options options;
+	uint64_t patience_ns;
+	const char *id; /* ends the names of its files */
+	/* The annotation or flag that asked for it, for the audit line. */
+	const char *key;
+	const char *value;
+};
+
+struct run {
+	struct agent *agent;
+	struct tracker *tracker; /* NULL once released */
+	const struct pod *pod;   /* as it was when the run was made */
+	struct run_order order;
+	struct ticket ticket;
+	struct supervisor *supervisor;
+
+	enum run_state state;
+	bool stopped;
+	bool sampled;
+	unsigned windows;
+	struct saved_profile profile; /* of the last window */
+	struct error note;            /* on that profile, or "" */
+	int result;                   /* once ended: as job_run's */
+	struct error error;
+	uint64_t ended_ns;
+
+	uint64_t launched_wall_ns; /* 0 if it never was */
+	struct buffer opened;      /* processes that no audit line has named yet */
+	char strings[];            /* those of `order` */
+};
+
+extern const char *const job_kind_names[JOB_KIND_COUNT];
+
+/* Copies `order`. The run may have started, or even ended, on return. NULL means out of memory. */
+struct run *run_new(struct tracker *tracker, const struct run_order *order);
+
+/* What was gathered is saved. One that had not begun to sample ends with -ECANCELED. */
+void run_stop(struct run *run);
+
+/* Stops the run if need be; it is freed once it has ended. Takes NULL. */
+void run_release(struct run *run);
+
+/* Whether it ended because its container was not there. */
+bool run_missed(const struct run *run);
+
+/* Gives a newly saved profile its URL and marks it pending, if there is an upload. */
+void run_expect_upload(const struct agent *agent, struct saved_profile *profile);

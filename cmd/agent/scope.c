@@ -1,0 +1,131 @@
+#include "scope.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "request/duration.h"
+
+#define SPACE " \t\r\n"
+
+bool patterns_match(const char *patterns, const char *name)
+{
+	for (const char *next = patterns; *next;) {
+		char pattern[NAME_MAX + 1];
+		size_t len = strcspn(next, "," SPACE);
+
+		snprintf(pattern, sizeof(pattern), "%.*s", (int)len, next);
+		if (len > 0 && fnmatch(pattern, name, 0) == 0)
+			return true;
+		next += MAX(len, 1);
+	}
+	return false;
+}
+
+bool text_is_word(const char *text, const char *word)
+{
+	size_t len = strlen(word);
+
+	text += strspn(text, SPACE);
+	return strncasecmp(text, word, len) == 0 && text[len + strspn(text + len, SPACE)] == '\0';
+}
+
+int annotation_check_size(const struct pod_annotation *annotation, struct error *err)
+{
+	if (annotation && annotation->oversized)
+		return error_set(err, -E2BIG,
+				 "%s is longer than the limit of %zu bytes; shorten it",
+				 annotation->key, POD_MAX_ANNOTATION_SIZE);
+	return 0;
+}
+
+int scope_check(const struct config *config, const struct pod *pod, struct error *err)
+{
+	const struct pod_annotation *enabled = pod_annotation(pod, ANNOTATION_ENABLED);
+
+	if (config->deny_namespaces && patterns_match(config->deny_namespaces, pod->namespace))
+		return error_set(err, -EPERM,
+				 "namespace %s is denied on this node; ask its operator to change "
+				 "--deny-namespaces",
+				 pod->namespace);
+	if (config->allow_namespaces && !patterns_match(config->allow_namespaces, pod->namespace))
+		return error_set(err, -EPERM,
+				 "namespace %s is not allowed on this node; ask its operator to "
+				 "change --allow-namespaces",
+				 pod->namespace);
+	if (enabled && !text_is_word(enabled->value, "true"))
+		return error_set(err, -EPERM,
+				 "the pod has opted out with " ANNOTATION_ENABLED
+				 "=\"%.40s\"; remove that, or set it to true",
+				 enabled->value);
+	return 0;
+}
+
+struct options scope_defaults(const struct config *config)
+{
+	struct options options = OPTIONS_DEFAULTS;
+
+	options.duration_ns = MIN(SCOPE_DEFAULT_DURATION_NS, config->max_duration_ns);
+	options.rate_hz = (uint32_t)MIN(options.rate_hz, config->max_rate_hz);
+	return options;
+}
+
+int scope_check_caps(const struct config *config, const struct options *options, struct error *err)
+{
+	char asked[DURATION_TEXT_SIZE], cap[DURATION_TEXT_SIZE];
+
+	if (options->rate_hz > config->max_rate_hz)
+		return error_set(err, -ERANGE,
+				 "rate=%u is above this node's --max-rate; write rate=%" PRIu64
+				 " or less",
+				 options->rate_hz, config->max_rate_hz);
+	if (options->duration_ns == 0 || options->duration_ns > config->max_duration_ns)
+		return error_set(err, -ERANGE,
+				 "duration=%s is above this node's --max-duration; write "
+				 "duration=%s or less",
+				 options->duration_ns ? duration_format(options->duration_ns, asked)
+						      : "unlimited",
+				 duration_format(config->max_duration_ns, cap));
+	return 0;
+}
+
+static int choose_container(const struct pod *pod, struct options *options, struct error *err)
+{
+	const struct pod_annotation *preferred = pod_annotation(pod, POD_DEFAULT_CONTAINER);
+	auto_buffer struct buffer names = { 0 };
+
+	/* As kubectl does, pass over a default that names no container. */
+	if (!options->container[0] && preferred && pod_container(pod, preferred->value))
+		text_copy(options->container, sizeof(options->container), preferred->value);
+	if (!options->container[0] || pod_container(pod, options->container))
+		return 0;
+
+	for (size_t i = 0; i < pod->container_count; i++)
+		buffer_printf(&names, "%scontainer=%s", i ? " or " : "", pod->containers[i].name);
+	return error_set(err, -ENOENT, "the pod has no container \"%s\"; write %s",
+			 options->container, buffer_text(&names));
+}
+
+int scope_resolve(const struct config *config, const struct pod *pod, const char *text,
+		  struct options *options, struct error *err)
+{
+	const struct pod_annotation *defaults = pod_annotation(pod, ANNOTATION_OPTIONS);
+
+	int r = annotation_check_size(defaults, err);
+	if (r < 0)
+		return r;
+	if (defaults && (r = options_parse(options, defaults->value, err)) < 0)
+		return error_wrap(err, r, ANNOTATION_OPTIONS);
+	if (text && (r = options_parse(options, text, err)) < 0)
+		return r;
+	r = scope_check_caps(config, options, err);
+	return r < 0 ? r : choose_container(pod, options, err);
+}
+
+bool scope_takes(const struct options *options, const struct pod_container *container)
+{
+	if (options->container[0])
+		return strcmp(options->container, container->name) == 0;
+	return container->kind == POD_CONTAINER_REGULAR || container->kind == POD_CONTAINER_SIDECAR;
+}

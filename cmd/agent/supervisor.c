@@ -1,0 +1,273 @@
+#include "supervisor.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "../job/supervise.h"
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "request/duration.h"
+
+#define PROGRAM_NAME "podprof-job"
+/* More than a pipe holds, so that a child that has exited is read to its end. */
+#define MAX_READS_AT_ONCE 32
+
+struct supervisor {
+	struct supervisors *all;
+	const struct supervisor_handler *handler;
+	void *context;
+	pid_t pid; /* not reaped while this struct lives, so it cannot be reused */
+	int report_fd;
+	struct loop_watcher watcher;
+	struct loop_timer silence;
+	struct buffer input;
+	bool has_verdict;
+	int code;
+	struct error error;
+	LIST_ENTRY(supervisor) link;
+};
+
+int supervisors_init(struct supervisors *all, struct loop *loop, uint64_t hang_timeout_ns,
+		     struct error *err)
+{
+	*all = (struct supervisors){ .loop = loop, .hang_timeout_ns = hang_timeout_ns };
+	if (readlink("/proc/self/exe", all->program, PATH_MAX - sizeof(PROGRAM_NAME)) < 0)
+		return error_sys(err, -errno, "find this program");
+
+	char *slash = strrchr(all->program, '/');
+	text_copy(slash ? slash + 1 : all->program, sizeof(PROGRAM_NAME), PROGRAM_NAME);
+	if (access(all->program, X_OK) < 0)
+		return error_set(err, -ENOENT, "%s is missing; install it beside podprof-agent",
+				 all->program);
+	return 0;
+}
+
+static void finish(struct supervisor *supervisor)
+{
+	struct supervisor last = *supervisor;
+
+	LIST_REMOVE(supervisor, link);
+	loop_watcher_stop(&supervisor->watcher);
+	loop_timer_stop(&supervisor->silence);
+	fd_release(&supervisor->report_fd);
+	buffer_deinit(&supervisor->input);
+	free(supervisor);
+	last.handler->ended(last.context, last.code, last.error.text);
+}
+
+/* Does not wait for the exit, which a stuck disk could put off for ever. */
+static void abandon(struct supervisor *supervisor, int code, const char *why)
+{
+	kill(supervisor->pid, SIGKILL);
+	if (!supervisor->has_verdict)
+		supervisor->code = error_set(&supervisor->error, code, "%s", why);
+	finish(supervisor);
+}
+
+static int take_line(struct supervisor *supervisor, const char *line, size_t len)
+{
+	auto_json struct json *report = NULL;
+
+	int r = json_parse(line, len, &report, NULL);
+	const char *event = json_string(json_get(report, "event"));
+	if (r < 0 || !event)
+		return -EPROTO;
+
+	if (strcmp(event, "ended") == 0) {
+		supervisor->has_verdict = true;
+		supervisor->code = (int)json_i64(json_get(report, "code"), -EPROTO);
+		error_edit(&supervisor->error, ERROR_SET, supervisor->code, "%s",
+			   json_string(json_get(report, "message")) ?: "");
+	} else if (strcmp(event, "alive") != 0) {
+		supervisor->handler->report(supervisor->context, event, report);
+	}
+	return 0;
+}
+
+static int take_lines(struct supervisor *supervisor)
+{
+	struct buffer *input = &supervisor->input;
+	const char *end;
+
+	while (!input->failed && (end = memchr(input->data, '\n', input->len))) {
+		size_t len = (size_t)(end - input->data);
+
+		if (take_line(supervisor, input->data, len) < 0)
+			return -EPROTO;
+		buffer_consume(input, len + 1);
+	}
+	return input->failed || input->len > SUPERVISE_MAX_LINE ? -EPROTO : 0;
+}
+
+/* Returns 1 if there was anything to read, 0 if not, or -EPROTO. */
+static int read_reports(struct supervisor *supervisor)
+{
+	char piece[4 * KIB];
+
+	for (int reads = 0; reads < MAX_READS_AT_ONCE; reads++) {
+		ssize_t len = read(supervisor->report_fd, piece, sizeof(piece));
+
+		if (len == 0)
+			loop_watcher_stop(&supervisor->watcher);
+		if (len <= 0)
+			return reads > 0;
+		buffer_append(&supervisor->input, piece, (size_t)len);
+		if (take_lines(supervisor) < 0)
+			return -EPROTO;
+	}
+	return 1;
+}
+
+/* Also runs when the child has been silent for too long. It reads first even then, in case it was
+ * the agent that stood still. */
+static void check_on(void *context)
+{
+	struct supervisor *supervisor = context;
+	struct supervisors *all = supervisor->all;
+	char timeout[DURATION_TEXT_SIZE];
+	struct error why;
+
+	int r = read_reports(supervisor);
+	if (r < 0)
+		abandon(supervisor, r, "the job's supervisor sent a malformed report");
+	else if (r > 0)
+		loop_timer_start(all->loop, &supervisor->silence, all->hang_timeout_ns, check_on,
+				 supervisor);
+	else if (!loop_timer_is_running(&supervisor->silence))
+		abandon(supervisor,
+			error_set(&why, -ETIMEDOUT,
+				  "the job hung for %s and was killed; check the node's disk and "
+				  "load, or raise --hang-timeout",
+				  duration_format(all->hang_timeout_ns, timeout)),
+			why.text);
+}
+
+static void on_readable(void *context, uint32_t events)
+{
+	(void)events;
+	check_on(context);
+}
+
+static int explain_exit(int status, struct error *err)
+{
+	if (!WIFSIGNALED(status))
+		return error_set(err, -ECHILD, "the job's supervisor exited with status %d",
+				 WEXITSTATUS(status));
+	return error_set(err, -ECHILD, "the job's supervisor died of signal %d (%s)%s",
+			 WTERMSIG(status), strsignal(WTERMSIG(status)),
+			 WTERMSIG(status) == SIGKILL ? "; check the agent's memory limit" : "");
+}
+
+void supervisors_reap(struct supervisors *all)
+{
+	int status;
+
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+		struct supervisor *supervisor;
+
+		LIST_FOREACH(supervisor, &all->living, link)
+			if (supervisor->pid == pid)
+				break;
+		if (!supervisor)
+			continue;
+		if (read_reports(supervisor) < 0 || !supervisor->has_verdict)
+			supervisor->code = explain_exit(status, &supervisor->error);
+		finish(supervisor);
+	}
+}
+
+void supervisors_kill(struct supervisors *all)
+{
+	while (!LIST_EMPTY(&all->living))
+		abandon(LIST_FIRST(&all->living), -ETIMEDOUT,
+			"the agent exited before the job could save; ask again");
+}
+
+/* TERM is blocked from the start, so that an early stop is not a death. A process group of its
+ * own keeps the terminal's Ctrl-C from the child. */
+static int spawn(char *program, int spec_fd, int report_fd, pid_t *ret)
+{
+	char command[] = "supervise";
+	char *const argv[] = { program, command, NULL }, *const environment[] = { NULL };
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	sigset_t blocked;
+
+	sigemptyset(&blocked);
+	sigaddset(&blocked, SIGTERM);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &blocked);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
+	posix_spawn_file_actions_init(&actions);
+
+	int r = posix_spawn_file_actions_adddup2(&actions, spec_fd, STDIN_FILENO);
+	if (r == 0)
+		r = posix_spawn_file_actions_adddup2(&actions, report_fd, STDOUT_FILENO);
+	if (r == 0)
+		r = posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+	if (r == 0)
+		r = posix_spawn(ret, program, &actions, &attributes, argv, environment);
+	posix_spawn_file_actions_destroy(&actions);
+	posix_spawnattr_destroy(&attributes);
+	return -r;
+}
+
+/* A file in memory takes a job of any size without waiting for its reader, as a pipe would. */
+static int open_spec(const struct buffer *spec, struct error *err)
+{
+	auto_close int fd = memfd_create("podprof-job", MFD_CLOEXEC);
+
+	if (fd < 0 || file_write_fd(fd, spec->data, spec->len) < 0 || lseek(fd, 0, SEEK_SET) < 0)
+		return error_sys(err, -errno, "hand the job over");
+	return fd_take(&fd);
+}
+
+int supervisor_start(struct supervisors *all, const struct buffer *spec,
+		     const struct supervisor_handler *handler, void *context,
+		     struct supervisor **ret, struct error *err)
+{
+	auto_free struct supervisor *supervisor = calloc(1, sizeof(*supervisor));
+	int ends[2];
+
+	if (!supervisor)
+		return error_no_memory(err);
+	auto_close int spec_fd = open_spec(spec, err);
+	if (spec_fd < 0)
+		return spec_fd;
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return error_sys(err, -errno, "create a pipe");
+	auto_close int read_fd = ends[0];
+	auto_close int write_fd = ends[1];
+	fcntl(read_fd, F_SETFL, O_NONBLOCK);
+
+	int r = loop_watcher_start(all->loop, &supervisor->watcher, read_fd, EPOLLIN, on_readable,
+				   supervisor, err);
+	if (r < 0)
+		return r;
+	r = spawn(all->program, spec_fd, write_fd, &supervisor->pid);
+	if (r < 0) {
+		loop_watcher_stop(&supervisor->watcher);
+		error_edit(err, ERROR_SYS, r, "run %s", all->program);
+		return -ECHILD;
+	}
+
+	supervisor->all = all;
+	supervisor->handler = handler;
+	supervisor->context = context;
+	supervisor->report_fd = fd_take(&read_fd);
+	loop_timer_start(all->loop, &supervisor->silence, all->hang_timeout_ns, check_on,
+			 supervisor);
+	LIST_INSERT_HEAD(&all->living, supervisor, link);
+	*ret = pointer_take(&supervisor);
+	return 0;
+}
+
+void supervisor_stop(const struct supervisor *supervisor)
+{
+	kill(supervisor->pid, SIGTERM);
+}

@@ -1,0 +1,175 @@
+#include "support/unit.h"
+
+#include "../../cmd/agent/queue.h"
+#include "../../cmd/agent/repeats.h"
+#include "job/job.h"
+
+#define MAX_TICKETS 16
+
+static const struct fit_case {
+	const char *name;
+	uint64_t limit_mib;
+	unsigned jobs, standing;
+	uint64_t job_mib;
+} fit_cases[] = {
+	{ "no limit leaves the caps", 0, 4, 8, 128 },
+	{ "a large limit leaves the caps", 4096, 4, 8, 128 },
+	{ "standing jobs get what requests do not want", 1312, 4, 6, 128 },
+	{ "1 GiB holds seven jobs beside the agent", 1024, 4, 3, 128 },
+	{ "the odd slot goes to requests", 512, 2, 1, 128 },
+	{ "a single slot goes to requests", 256, 1, 0, 128 },
+	{ "with no room for a whole job there is a smaller one", 128, 1, 0, 96 },
+	{ "a job is never too small to work", 16, 1, 0, JOB_MIN_MEMORY_LIMIT / MIB },
+};
+
+static void check_fit(void **state)
+{
+	const struct fit_case *c = *state;
+	struct slots slots = slots_fit((struct slots){ 4, 8, 128 * MIB }, c->limit_mib * MIB);
+
+	assert_int_equal(slots.jobs, c->jobs);
+	assert_int_equal(slots.standing, c->standing);
+	assert_int_equal(slots.job_memory, c->job_mib * MIB);
+}
+
+/* In a script a letter is a ticket of that namespace: a to i ask, j to r are scheduled and s to z
+ * stand. A dot admits all that fit, and a dash ends the job that was admitted first. */
+static const struct order_case {
+	const char *name;
+	unsigned jobs, standing;
+	const char *script, *admitted;
+} order_cases[] = {
+	{ "no more run than there are slots", 2, 0, "abc.", "ab" },
+	{ "the rest follow in order", 1, 0, "abc.-.-.", "abc" },
+	{ "namespaces take turns", 1, 0, "aaabbc.-.-.-.-.-.", "abcaba" },
+	{ "a latecomer does not wait out a long line", 1, 0, "aaaa.-.b-.-.", "aaba" },
+	{ "a newcomer cannot starve those who wait", 1, 0, "aa.b-.b-.b-.", "abab" },
+	{ "the namespace that holds least goes first", 2, 0, "baab.-.", "bab" },
+	{ "a request goes before scheduled runs", 1, 0, "jka.-.-.", "ajk" },
+	{ "scheduled runs leave a slot for a request", 3, 0, "jkl.a.", "jka" },
+	{ "requests may take every slot", 2, 0, "abj.", "ab" },
+	{ "standing jobs take no slot from a request", 1, 2, "stu.a.", "sta" },
+	{ "requests take no slot from a standing job", 1, 1, "ab.s.", "as" },
+};
+
+static void check_order(void **state)
+{
+	const struct order_case *c = *state;
+	struct ticket tickets[MAX_TICKETS], *running[MAX_TICKETS], *next;
+	char names[MAX_TICKETS][2] = { 0 }, admitted[MAX_TICKETS] = "";
+	size_t joined = 0, started = 0, ended = 0;
+	struct queue queue;
+
+	queue_init(&queue, (struct slots){ .jobs = c->jobs, .standing = c->standing });
+	for (const char *step = c->script; *step; step++) {
+		if (*step == '.') {
+			while ((next = queue_admit(&queue))) {
+				admitted[started] = next->namespace[0];
+				running[started++] = next;
+			}
+		} else if (*step == '-' && ended < started) {
+			queue_leave(&queue, running[ended++]);
+		} else {
+			names[joined][0] = *step;
+			tickets[joined] = (struct ticket){ .kind = (*step >= 'j') + (*step >= 's'),
+							   .namespace = names[joined] };
+			queue_join(&queue, &tickets[joined++]);
+		}
+	}
+	assert_string_equal(admitted, c->admitted);
+}
+
+static void a_scheduled_run_gives_way_on_a_node_with_one_slot(void **state)
+{
+	struct ticket scheduled = { .kind = JOB_SCHEDULED, .namespace = "a" };
+	struct ticket request = { .kind = JOB_REQUESTED, .namespace = "b" };
+	struct queue queue;
+
+	(void)state;
+	queue_init(&queue, (struct slots){ .jobs = 1 });
+	queue_join(&queue, &scheduled);
+	assert_ptr_equal(queue_admit(&queue), &scheduled);
+	assert_null(queue_obstacle(&queue));
+	queue_join(&queue, &request);
+	assert_ptr_equal(queue_obstacle(&queue), &scheduled);
+}
+
+/* How many times in an hour a request is taken, if it is put back `gap_s` after each claim. */
+static unsigned claims_in_an_hour(uint64_t gap_s, uint64_t duration_s, unsigned *ret_warnings)
+{
+	uint64_t fingerprint = repeats_fingerprint("podprof.io/profile", "30s");
+	struct repeats repeats = { 0 };
+	unsigned claims = 0;
+
+	*ret_warnings = 0;
+	for (uint64_t now_ns = NS_PER_DAY; now_ns < NS_PER_DAY + NS_PER_HOUR;) {
+		bool is_new;
+		uint64_t hold_ns = repeats_hold_ns(&repeats, fingerprint, now_ns, &is_new);
+
+		*ret_warnings += is_new;
+		if (hold_ns == 0) {
+			repeats_note_claim(&repeats, fingerprint, duration_s * NS_PER_SECOND,
+					   now_ns);
+			claims++;
+		}
+		now_ns += hold_ns ? MIN(hold_ns, 7 * NS_PER_SECOND) : gap_s * NS_PER_SECOND;
+	}
+	return claims;
+}
+
+static void a_request_that_is_put_back_at_once_is_slowed(void **state)
+{
+	unsigned warnings;
+
+	(void)state;
+	/* Five are free; then holds of 15, 30, 60, 120, 240, 480, 900 and 900 seconds end in time,
+	 * and one more begins. */
+	assert_int_equal(claims_in_an_hour(1, 30, &warnings), 13);
+	assert_int_equal(warnings, 9);
+}
+
+static void a_request_that_returns_within_its_own_duration_is_slowed(void **state)
+{
+	unsigned warnings;
+
+	(void)state;
+	assert_in_range(claims_in_an_hour(60, 600, &warnings), 5, 15);
+}
+
+static void a_person_who_asks_every_minute_is_not_slowed(void **state)
+{
+	unsigned warnings;
+
+	(void)state;
+	assert_int_equal(claims_in_an_hour(60, 30, &warnings), 60);
+	assert_int_equal(warnings, 0);
+}
+
+static void other_requests_pass_one_that_is_held(void **state)
+{
+	uint64_t held = repeats_fingerprint("podprof.io/profile", "30s");
+	struct repeats repeats = { 0 };
+	bool is_new;
+
+	(void)state;
+	for (int i = 0; i < REPEATS_FREE; i++)
+		repeats_note_claim(&repeats, held, 0, NS_PER_DAY);
+	assert_int_not_equal(repeats_hold_ns(&repeats, held, NS_PER_DAY, &is_new), 0);
+	assert_int_equal(repeats_hold_ns(&repeats, repeats_fingerprint("podprof.io/profile", "5s"),
+					 NS_PER_DAY, &is_new),
+			 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_scheduled_run_gives_way_on_a_node_with_one_slot),
+		cmocka_unit_test(a_request_that_is_put_back_at_once_is_slowed),
+		cmocka_unit_test(a_request_that_returns_within_its_own_duration_is_slowed),
+		cmocka_unit_test(a_person_who_asks_every_minute_is_not_slowed),
+		cmocka_unit_test(other_requests_pass_one_that_is_held),
+	};
+
+	return run_rows(fit_cases, check_fit) + run_rows(order_cases, check_order) +
+	       cmocka_run_group_tests(tests, NULL, NULL);
+}
