@@ -19,12 +19,12 @@ def run(*argv, check=True, timeout=120, **options):
     return done
 
 
-def wait_for(condition, what, timeout=60):
+def wait_for(condition, what, timeout=60, interval=0.02):
     """Returns the first true value of condition(). The timeout only ends a failing test."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.02)
+        time.sleep(interval)
     return value
 
 

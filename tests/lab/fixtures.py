@@ -3,6 +3,7 @@ import secrets
 
 import pytest
 
+from lab.cluster import Cluster
 from lab.control_plane import ControlPlane
 
 
@@ -17,3 +18,10 @@ def control_plane(tmp_path_factory):
 def plane_namespace(control_plane):
     """The name of a new namespace in `control_plane`."""
     return control_plane.create_namespace(f"test-{secrets.token_hex(4)}")
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    """Shared, and podprof is not installed in it: see `install` in cluster_fixtures."""
+    with Cluster(tmp_path_factory.mktemp("cluster")) as lab:
+        yield lab

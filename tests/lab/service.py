@@ -14,23 +14,25 @@ def free_port():
 class Service:
     """`ready` is called until it returns a true value; an OSError from it means "not yet"."""
 
-    def __init__(self, argv, log, ready=lambda: True, **options):
+    def __init__(self, argv, log, ready=lambda: True, spawn=subprocess.Popen, **options):
         self.argv = [str(word) for word in argv]
         self.log = log
         self.ready = ready
+        self.spawn = spawn
         self.options = options
         self.process = None
 
     def start(self, wait=True):
         with open(self.log, "ab") as log:
-            self.process = subprocess.Popen(self.argv, stdin=subprocess.DEVNULL, stdout=log,
-                                            stderr=log, **self.options)
+            self.process = self.spawn(self.argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+                                      **self.options)
         if wait:
             self.wait()
         return self
 
     def wait(self):
-        wait_for(self._is_ready, f"{self.log.stem} to be ready (see {self.log})", timeout=300)
+        wait_for(self._is_ready, f"{self.log.stem} to be ready (see {self.log})", timeout=300,
+                 interval=0.1)
 
     def _is_ready(self):
         assert self.process.poll() is None, f"{self.log.stem} ended:\n{self.output()[-3000:]}"
