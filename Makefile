@@ -1,7 +1,7 @@
 # `make` builds the programs into build/. The other goals live in mk/:
 #   test, test-full, lint, format    mk/test.mk, mk/lint.mk
-#   image, deploy                    mk/image.mk
-#   demo, demo-cluster               mk/demo.mk
+#   image, deploy, demo-cluster      mk/image.mk
+#   demo                             mk/demo.mk
 #   bench                            mk/bench.mk
 
 VERSION := $(shell cat VERSION)

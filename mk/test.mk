@@ -28,7 +28,7 @@ test: setup-test
 	@$(MAKE) -j$(JOBS) test-programs
 	@$(MAKE) test-unit test-e2e
 
-test-full: test setup-full
+test-full: test setup-full setup-image setup-deploy
 	@$(MAKE) test-sanitized test-e2e-full
 
 test-programs: all $(UNIT_TESTS) $(TEST_TOOLS)

@@ -1,0 +1,19 @@
+IMAGE_ARCHIVE := $(BUILD)/podprof-image.tar
+# What `make deploy` applies: manifests, one of its overlays, or an overlay of your own.
+MANIFESTS ?= manifests
+
+.PHONY: image deploy demo-cluster
+
+image: setup-image
+	@$(MAKE) -j$(JOBS) $(IMAGE_ARCHIVE)
+
+$(IMAGE_ARCHIVE): $(PROGRAMS) $(shell find deploy/image -type f)
+	@deploy/image/assemble $(BUILD)/image $(PROGRAMS)
+	@deploy/image/pack $@ localhost/podprof:$(VERSION) \
+		"$$(sed 's/@VERSION@/$(VERSION)/' deploy/image/config.json)" $(BUILD)/image
+	@echo "IMAGE $@: localhost/podprof:$(VERSION), $$(du -h $@ | cut -f1)"
+
+deploy: image setup-deploy
+	@deploy/image/deploy $(IMAGE_ARCHIVE) '$(IMAGE)' '$(MANIFESTS)' $(PUSH_FLAGS)
+
+test-e2e-full: $(IMAGE_ARCHIVE)
