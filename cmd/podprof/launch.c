@@ -42,6 +42,17 @@ int launch_init(struct launch *launch, struct error *err)
 	return 0;
 }
 
+void launch_restore_signals(const struct launch *launch)
+{
+	struct signalfd_siginfo signal;
+	sigset_t signals;
+
+	while (read(launch->signal_fd, &signal, sizeof(signal)) > 0)
+		continue;
+	choose_stop_signals(&signals);
+	sigprocmask(SIG_UNBLOCK, &signals, NULL);
+}
+
 int launch_start(struct launch *launch, char **command, struct error *err)
 {
 	posix_spawnattr_t attributes;

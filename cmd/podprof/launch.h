@@ -15,6 +15,9 @@ struct launch {
 /* From now on INT, TERM and HUP make `signal_fd` readable instead of ending podprof. */
 must_check int launch_init(struct launch *launch, struct error *err);
 
+/* Forgets the signals that have come, and lets the next one end podprof again. */
+void launch_restore_signals(const struct launch *launch);
+
 /* Starts the command with podprof's own environment, streams and original signals. */
 must_check int launch_start(struct launch *launch, char **command, struct error *err);
 

@@ -9,6 +9,7 @@
 #include "output.h"
 #include "progress.h"
 #include "target.h"
+#include "upload.h"
 
 static const char usage[] =
 	"usage: podprof record TARGET [OPTION...]\n"
@@ -18,13 +19,14 @@ static const char usage[] =
 	"  -r, --rate HZ          samples a second, 1 to 10000 (default 99)\n"
 	"  -m, --mode MODE        cpu (default), or wall for waiting threads too\n"
 	"  -i, --idle             the same as --mode wall\n\n"
-	"  -o, --output FILE      a file, a folder, or - (default: a name of podprof's own)\n"
+	"  -o, --output FILE      a file, a folder, or - (default: a name of podprof's own);\n"
+	"                         or s3://BUCKET/KEY, or an Azure SAS URL\n"
 	"  -f, --format FORMAT    flamegraph, raw or pprof (default: by the file's extension)\n"
 	"      --summary FILE     also write, as JSON, what was profiled and how well\n"
 	"  -t, --threads          keep threads apart\n"
 	"  -F, --function         one frame for a function, at its first line\n"
 	"      --nolineno         leave line numbers out\n"
-	"      --full-filenames   keep the whole path of library files\n";
+	"      --full-filenames   keep the whole path of library files\n\n";
 
 enum {
 	OPTION_SUMMARY = OPTION_FIRST_FREE,
@@ -36,6 +38,7 @@ enum {
 static const char letters[] = TARGET_LETTERS "d:r:m:io:f:tFh";
 static const struct option long_options[] = {
 	TARGET_OPTIONS,
+	UPLOAD_OPTIONS,
 	{ "duration", required_argument, NULL, 'd' },
 	{ "rate", required_argument, NULL, 'r' },
 	{ "mode", required_argument, NULL, 'm' },
@@ -58,6 +61,8 @@ struct recording {
 	const char *output;
 	const char *summary;
 	char own_name[PATH_MAX];
+	struct store_settings store;
+	struct upload upload;
 	bool wants_help;
 	bool sampled;
 };
@@ -93,6 +98,8 @@ static int take_option(struct recording *recording, int option, struct error *er
 	const struct option *known = long_options;
 	while (known->val != option)
 		known++;
+	if (option >= OPTION_UPLOAD)
+		return store_settings_set(&recording->store, known->name, optarg, err);
 	return options_set(options, known->name, optarg, err);
 }
 
@@ -129,6 +136,14 @@ static int choose_output(struct recording *recording, struct error *err)
 	const struct format_ops **format = &recording->spec.options.format;
 	const char *output = recording->output;
 
+	if (output && store_is_url(output)) {
+		int r = upload_init(&recording->upload, &recording->store, output, err);
+		if (r < 0)
+			return r;
+		output = recording->upload.name.data;
+		if (output)
+			return *format ? 0 : format_for_path(output, format, err);
+	}
 	if (output && !is_folder(output))
 		return *format ? 0 : format_for_path(output, format, err);
 	*format = *format ?: &format_flamegraph;
@@ -138,7 +153,7 @@ static int choose_output(struct recording *recording, struct error *err)
 
 static int parse_arguments(struct recording *recording, int argc, char **argv, struct error *err)
 {
-	int r = 0;
+	int r = store_settings_from_environment(&recording->store, err);
 
 	for (int option; r == 0 && (option = next_option(argc, argv, letters, long_options, err));)
 		r = option < 0 ? option : take_option(recording, option, err);
@@ -152,6 +167,8 @@ static int parse_arguments(struct recording *recording, int argc, char **argv, s
 				 "give a target: -p PID, --container ID or -- COMMAND");
 	if (recording->summary && text_equal(recording->summary, recording->output))
 		return error_set(err, -EINVAL, "the profile and the summary need a file each");
+	if (recording->summary && store_is_url(recording->summary))
+		return error_set(err, -EINVAL, "--summary takes a file, not a URL");
 	recording->spec.options.view.by_process = recording->target.subprocesses;
 	return choose_output(recording, err);
 }
@@ -213,7 +230,23 @@ static int on_window(void *context, const struct profile *profile,
 	return recording->summary ? write_summary(recording->summary, profile, summary, err) : 0;
 }
 
-static int run_job(struct recording *recording, int stop_fd)
+/* What was saved is uploaded even if the job then failed. */
+static int upload_profile(struct recording *recording, struct launch *launch)
+{
+	struct error err = { 0 };
+
+	if (!upload_is_used(&recording->upload))
+		return EXIT_SUCCESS;
+	/* The file is safe, so another Ctrl-C may end a slow upload. A command still needs its
+	 * signals. */
+	if (!recording->target.command)
+		launch_restore_signals(launch);
+
+	int r = upload_finish(&recording->upload, recording->spec.options.format->media_type, &err);
+	return r < 0 ? fail(&err) : EXIT_SUCCESS;
+}
+
+static int run_job(struct recording *recording, struct launch *launch)
 {
 	const struct job_observer observer = {
 		.context = recording,
@@ -223,9 +256,10 @@ static int run_job(struct recording *recording, int stop_fd)
 	};
 	struct error err = { 0 };
 
-	int r = job_run(&recording->spec, &observer, stop_fd, &err);
+	int r = job_run(&recording->spec, &observer, launch->signal_fd, &err);
 	progress_erase();
-	return r < 0 ? fail(&err) : EXIT_SUCCESS;
+	int status = r < 0 ? fail(&err) : EXIT_SUCCESS;
+	return upload_profile(recording, launch) ?: status;
 }
 
 /* The command is never ended for the profile's sake. Its status is podprof's, unless it succeeded
@@ -241,31 +275,54 @@ static int record_command(struct recording *recording, struct launch *launch)
 	}
 
 	recording->spec.pid = launch->pid;
-	int own_status = run_job(recording, launch->signal_fd);
+	int own_status = run_job(recording, launch);
 	if (launch_is_running(launch))
 		say("waiting for %s to end", recording->target.command[0]);
 	return launch_wait(launch) ?: recording->sampled ? own_status : EXIT_SUCCESS;
 }
 
-int command_record(int argc, char **argv)
+static int check_outputs(struct recording *recording, struct error *err)
 {
-	struct recording recording = { .spec.options = OPTIONS_DEFAULTS };
+	if (upload_is_used(&recording->upload)) {
+		int r = upload_prepare(&recording->upload, recording->own_name, err);
+		if (r < 0)
+			return r;
+		recording->output = recording->upload.path;
+	}
+
+	int r = output_check(recording->output, err);
+	return r == 0 && recording->summary ? output_check(recording->summary, err) : r;
+}
+
+static int record(struct recording *recording, int argc, char **argv)
+{
 	struct error err = { 0 };
 	struct launch launch;
 
-	if (parse_arguments(&recording, argc, argv, &err) < 0)
+	if (parse_arguments(recording, argc, argv, &err) < 0)
 		return fail_usage("record", &err);
-	if (recording.wants_help) {
+	if (recording->wants_help) {
 		fputs(usage, stdout);
+		upload_print_help(long_options);
 		return EXIT_SUCCESS;
 	}
-	if (output_check(recording.output, &err) < 0 ||
-	    (recording.summary && output_check(recording.summary, &err) < 0) ||
-	    launch_init(&launch, &err) < 0)
+	if (check_outputs(recording, &err) < 0 || launch_init(&launch, &err) < 0)
 		return fail(&err);
 
-	target_aim(&recording.target, &recording.spec);
-	if (recording.target.command)
-		return record_command(&recording, &launch);
-	return run_job(&recording, launch.signal_fd);
+	target_aim(&recording->target, &recording->spec);
+	if (recording->target.command)
+		return record_command(recording, &launch);
+	return run_job(recording, &launch);
+}
+
+int command_record(int argc, char **argv)
+{
+	struct recording recording = {
+		.spec.options = OPTIONS_DEFAULTS,
+		.store = STORE_SETTINGS_DEFAULTS,
+	};
+
+	int status = record(&recording, argc, argv);
+	upload_deinit(&recording.upload);
+	return status;
 }

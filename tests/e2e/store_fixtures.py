@@ -1,11 +1,12 @@
 """A node path and its uploader, run through tests/tools/store_driver, and stores to upload to."""
 import json
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
 
-from store_mocks import S3
+from store_mocks import S3, Reply
 from support import BUILD, run, wait_for
 
 DRIVER = BUILD / "tests/store_driver"
@@ -98,3 +99,11 @@ def node_path(tmp_path, spawn):
 def mock_s3():
     with S3() as mock:
         yield mock
+
+
+@pytest.fixture
+def hang():
+    """A fault for a mock: no answer until the test is over."""
+    over = threading.Event()
+    yield lambda request: over.wait() and Reply(500)
+    over.set()

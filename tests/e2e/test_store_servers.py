@@ -3,7 +3,7 @@ import pytest
 
 from lab.azurite import Azurite
 from lab.minio import Minio
-from support import run
+from support import BUILD, DEBIAN_PYTHON, run
 
 pytestmark = pytest.mark.full
 
@@ -33,6 +33,20 @@ def test_minio_holds_what_the_node_holds(node_path, minio, style):
 
     node_path.wait("uploaded", path)
     assert objects(minio, bucket) == node_path.files("eu prod+é=1/")
+
+
+def record(url, variables):
+    return run(BUILD / "podprof", "record", "-o", url, "--", DEBIAN_PYTHON, "-c",
+               "import time\ndef spin():\n    while time.process_time() < 1: pass\nspin()",
+               env=variables)
+
+
+def test_record_to_minio(minio):
+    bucket = minio.make_bucket()
+    record(f"s3://{bucket}/run.folded", minio.environment)
+
+    assert minio.keys(bucket) == {"run.folded"}
+    assert b"spin (" in minio.read(bucket, "run.folded")
 
 
 def test_bucket_with_object_lock(node_path, minio):
@@ -110,3 +124,12 @@ def test_expired_sas_is_replaced_in_its_secret(node_path, azurite, tmp_path):
     token.write_text(f"?{azurite.sas('w')}\n")
     node_path.wait("uploaded", path)
     assert azurite.blobs(container) == node_path.files()
+
+
+def test_record_to_azurite(azurite):
+    container = azurite.make_container()
+    said = record(f"{azurite.url}/{container}/run.folded?{azurite.sas('wd')}", {}).stderr
+
+    assert f"{azurite.url}/{container}/run.folded\n" in said and "sig=" not in said
+    blobs = azurite.blobs(container)
+    assert list(blobs) == ["run.folded"] and b"spin (" in blobs["run.folded"]

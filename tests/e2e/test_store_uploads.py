@@ -2,7 +2,6 @@
 import base64
 import gzip
 import json
-import threading
 
 import pytest
 
@@ -16,19 +15,6 @@ from support import run, wait_for
 def node(node_path, mock_s3):
     return node_path.configure(mock_s3.issue().variables(), upload="s3://profiles",
                                upload_endpoint=mock_s3.url)
-
-
-@pytest.fixture
-def gate():
-    """For a mock to wait at."""
-    event = threading.Event()
-    yield event
-    event.set()
-
-
-def hang(gate):
-    gate.wait()
-    return Reply(500)
 
 
 def marks(node):
@@ -120,10 +106,10 @@ def test_rejected_flame_graph_does_not_keep_the_profile_out(node, mock_s3):
     assert path.read_bytes() in mock_s3.objects.values()
 
 
-def test_failing_and_hanging_profiles_hold_up_no_other(node, mock_s3, gate):
+def test_failing_and_hanging_profiles_hold_up_no_other(node, mock_s3, hang):
     def fault(request):
         if "/stuck/" in request.path:
-            return hang(gate)
+            return hang(request)
         return "/denied/" in request.path and refusal(403, "AccessDenied")
 
     mock_s3.fault = fault
@@ -136,8 +122,8 @@ def test_failing_and_hanging_profiles_hold_up_no_other(node, mock_s3, gate):
     assert node.stats()["queued"] == 7
 
 
-def test_kill_in_mid_upload_loses_nothing(node, mock_s3, gate):
-    mock_s3.fault = lambda request: request.path.endswith(".pb.gz") and hang(gate)
+def test_kill_in_mid_upload_loses_nothing(node, mock_s3, hang):
+    mock_s3.fault = lambda request: request.path.endswith(".pb.gz") and hang(request)
     path = node.start().save()
     wait_for(lambda: len(mock_s3.requests) == 3, "the profile's request")
     node.kill()
