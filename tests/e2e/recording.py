@@ -158,6 +158,12 @@ def workload(spawn):
     return start
 
 
+@pytest.fixture
+def scene(workload):
+    """Starts one of the scenes of tests/workloads/scenes.py."""
+    return lambda *words, **options: workload("scenes.py", *words, announces=True, **options)
+
+
 def proc_stat(pid):
     """The fields of /proc/PID/stat from the state on."""
     return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].decode().split()

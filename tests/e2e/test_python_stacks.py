@@ -1,0 +1,101 @@
+"""What a stack holds, judged by the interpreter itself and by programs whose stacks are known."""
+import json
+import re
+import sys
+
+import pytest
+
+from recording import Frame, installed_python
+from support import ROOT, run, wait_for
+
+OWN_PID_NAMESPACE = ("unshare", "--pid", "--fork", "--kill-child")
+
+
+def only_child(process):
+    return int(run("pgrep", "-P", process.pid).stdout)
+
+
+@pytest.mark.parametrize("how, mode", [("block", "wall"), ("spin", "cpu")])
+def test_stacks_equal_the_interpreters_own(workload, record, python, how, mode):
+    held = workload("held.py", how, python=python, announces=True, wrapper=OWN_PID_NAMESPACE)
+    expected = {tuple(Frame(*frame) for frame in stack) for stack in json.loads(held.line).values()}
+
+    profile = record("-p", only_child(held), "-m", mode, "-r", 1000, "--full-filenames",
+                     samples=1000)
+
+    assert {stack for stack in profile.stacks if stack[0].function != "<module>"} == expected
+
+
+def test_no_impossible_stack_while_the_stack_churns(workload, record, python):
+    profile = record("-p", workload("churn.py", python=python).pid, "-r", 2000, samples=2000)
+
+    def is_possible(stack):
+        names = [frame.function for frame in stack]
+        chain = names[2:]
+        return (names[:2] == ["<module>", "main"]
+                and chain == [f"{chain[0][0]}{level}" for level in range(len(chain))])
+
+    impossible = sum(count for stack, count in profile.stacks.items() if not is_possible(stack))
+    assert impossible <= profile.total * 0.01
+    assert profile.percent("a0") > 30 and profile.percent("b0") > 30
+
+
+@pytest.mark.parametrize("lifetime", [0.001, 0.05])
+def test_a_reused_address_never_keeps_its_old_name(scene, record, python, lifetime):
+    target = scene("reused_addresses", lifetime, python=python)
+    profile = record("-p", target.pid, "-r", 1000, samples=600)
+
+    calls = [(caller, made) for stack in profile.stacks for caller, made in zip(stack, stack[1:])
+             if caller.function.startswith("caller_")]
+    assert len({made for _, made in calls}) > 5
+    for caller, made in calls:
+        assert made.file == f"{made.function}.py"
+        assert caller.function == f"caller_{int(made.function[5:]) % 3}"
+
+
+def test_a_file_name_that_is_not_utf8_stays_text(scene, record, python):
+    target = scene("odd_file_name", python=python)
+    profile = record("-p", target.pid, samples=10)
+
+    (name,) = {frame.file for stack in profile.stacks for frame in stack if frame.function == "odd"}
+    assert re.fullmatch("caf\ufffd. \ufffd\\[31m<b>]]>.py", name)
+    assert not any(profile.summary["samples"]["dropped"].values())
+
+
+def test_deep_recursion_is_whole(scene, record, python):
+    target = scene("recursion", 2000, python=python)
+    profile = record("-p", target.pid, samples=10)
+
+    for stack in profile.stacks:
+        assert sum(frame.function.endswith("descend") for frame in stack) == 2001
+    assert profile.summary["samples"]["truncated"] == 0
+
+
+def test_recursion_past_the_limit_is_cut_and_marked(scene, record, python):
+    target = scene("recursion", 50000, python=python)
+    profile = record("-p", target.pid, samples=10)
+
+    assert {(len(stack), stack[0].function) for stack in profile.stacks} == {(4096, "[truncated]")}
+    assert profile.summary["samples"]["truncated"] == profile.summary["samples"]["kept"]
+
+
+@pytest.mark.parametrize("damage", ["huge_string", "circular_frames"])
+def test_corrupt_memory_costs_that_thread_alone(scene, recorder, python, damage):
+    target = scene(damage, python=python)
+
+    def attempt():
+        running = recorder("-p", target.pid, "-m", "wall")
+        running.wait_for_samples(10)
+        profile = running.stop()
+        return not any("victim" in name for name in profile.functions) and profile
+
+    profile = wait_for(attempt, "the victim to have corrupted itself")
+    assert profile.count("sleeper") >= 10
+    assert profile.summary["samples"]["dropped"]["invalid"] >= 10
+
+
+@pytest.mark.full
+def test_layouts_match_the_interpreters_headers():
+    pythons = [installed_python(version) for version in ("3.11", "3.12")]
+    generated = run(sys.executable, ROOT / "scripts/python-layouts", *pythons).stdout
+    assert generated == (ROOT / "lib/runtime/python/layouts.c").read_text()

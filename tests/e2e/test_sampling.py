@@ -1,0 +1,134 @@
+"""Which threads are sampled, and whether the shares and totals are right."""
+import os
+import random
+import signal
+from subprocess import DEVNULL, PIPE
+
+import pytest
+
+from recording import PODPROF, proc_stat
+from support import WORKLOADS, wait_for
+
+ONE_CPU = ("taskset", "-c", min(os.sched_getaffinity(0)))
+
+
+def assert_known_shares(profile):
+    for function, share in ("heavy", 60), ("medium", 30), ("light", 10):
+        assert profile.percent(function) == pytest.approx(share, abs=3)
+    assert profile.count("parked") == 0
+
+
+def test_shares_are_right_and_parked_threads_get_no_cpu(workload, record, python):
+    target = workload("split.py", 40, 16, python=python)
+    assert_known_shares(record("-p", target.pid, "-r", 2000, samples=5000))
+
+
+def test_shares_are_right_when_podprof_displaces_its_target(workload, record):
+    target = workload("split.py", 40, 0, wrapper=ONE_CPU)
+    profile = record("-p", target.pid, "-r", 2000, samples=5000, program=(*ONE_CPU, PODPROF))
+    assert_known_shares(profile)
+
+
+def test_waiting_for_a_cpu_is_not_cpu_time(scene, record):
+    target, _rival = [scene("spinner_among_sleepers", wrapper=ONE_CPU) for _ in range(2)]
+    cpu = record("-p", target.pid, "-r", 1000, samples=1500).summary["cpu"]
+    assert cpu["sampled_seconds"] == pytest.approx(cpu["kernel_seconds"], rel=0.1)
+
+
+@pytest.mark.parametrize("rate", [10, 99, 250])
+def test_wall_time_totals_the_duration_for_each_thread(scene, record, rate):
+    profile = record("-p", scene("asleep").pid, "-m", "wall", "-t", "-r", rate, "-d", 1)
+
+    threads = {name for name in profile.functions if name.startswith("thread (")}
+    assert len(threads) == 3
+    assert [profile.count(thread) for thread in threads] == [pytest.approx(rate, rel=0.02)] * 3
+
+
+def test_c_code_without_the_gil_uses_cpu(scene, record, python):
+    profile = record("-p", scene("hash_without_gil", python=python).pid, samples=30)
+    assert all(stack[-1].function.endswith("digest") for stack in profile.stacks)
+
+
+def test_threads_that_start_during_the_job_are_sampled(scene, record, python):
+    profile = record("-p", scene("late_threads", python=python).pid, "-t", samples=60)
+    assert len({name for name in profile.functions if name.startswith("thread (")}) > 10
+
+
+def test_a_process_whose_main_thread_has_exited_is_sampled(scene, record):
+    target = scene("main_thread_exits")
+    wait_for(lambda: proc_stat(target.pid)[0] == "Z", "the main thread to exit")
+    assert record("-p", target.pid, samples=10).percent("burn") == 100
+
+
+def test_a_process_cannot_hide_behind_its_name(scene, record):
+    assert record("-p", scene("hostile_name").pid, samples=20).percent("burn") > 90
+
+
+def test_a_forked_child_is_sampled_as_itself(scene, record, python):
+    child = int(scene("forked", python=python).line)
+    profile = record("-p", child, "-m", "wall", samples=20)
+    assert profile.percent("burn") > 90 and profile.count("sleeper") == 0
+
+
+def test_both_sides_of_an_exec_appear(scene, recorder, python):
+    target = scene("exec_on_request", python, WORKLOADS / "split.py", stdin=PIPE)
+    running = recorder("-p", target.pid)
+    running.wait_for_samples(5)
+    print(file=target.stdin, flush=True)
+    running.wait_for_samples(100)
+
+    assert {"exec_on_request.<locals>.before_exec", "heavy"} <= running.stop().functions
+
+
+def test_an_idle_process_gives_an_empty_profile_and_advice(scene, recorder):
+    target = scene("asleep")
+    wait_for(lambda: {proc_stat(tid)[0] for tid in os.listdir(f"/proc/{target.pid}/task")} == {"S"},
+             "all threads to sleep")
+    running = recorder("-p", target.pid, "-d", "300ms")
+
+    assert running.finish().total == 0
+    assert "wall mode" in running.screen
+
+
+def test_a_frozen_profiler_counts_missed_ticks_and_ends_by_the_clock(scene, recorder):
+    running = recorder("-p", scene("spinner_among_sleepers", 400).pid, "-d", "3s")
+    running.wait_for_samples()
+    worker = running.worker()
+    os.kill(worker, signal.SIGSTOP)
+    bystander = recorder("-p", scene("asleep").pid, "-d", "1s")  # serves as a clock
+    bystander.finish()
+    os.kill(worker, signal.SIGCONT)
+
+    summary = running.finish().summary
+    assert summary["duration_seconds"] == 3
+    assert summary["rate"]["ticks_missed"] >= 50
+    assert summary["rate"]["ticks"] + summary["rate"]["ticks_missed"] == 297
+
+
+def test_the_target_goes_on_however_the_profiler_ends(scene, spawn, tmp_path):
+    target = scene("heartbeat", stdin=PIPE)
+    chance = random.Random(1)
+
+    def beat():
+        print("beat", file=target.stdin, flush=True)
+        assert target.stdout.readline() == "beat\n"
+        assert proc_stat(target.pid)[0] in "RS"
+
+    for _ in range(200):
+        profiler = spawn(PODPROF, "record", "-p", target.pid, "-r", 5000, "-o", tmp_path / "p.svg",
+                         stderr=DEVNULL)
+        for _ in range(chance.randrange(4)):
+            beat()
+        profiler.send_signal(chance.choice([signal.SIGTERM, signal.SIGKILL, signal.SIGSTOP]))
+        beat()
+        profiler.kill()
+        profiler.wait()
+
+
+def test_a_target_that_its_owner_stopped_stays_stopped(scene, record):
+    target = scene("spinner_among_sleepers", 0)
+    target.send_signal(signal.SIGSTOP)
+    wait_for(lambda: proc_stat(target.pid)[0] == "T", "the target to stop")
+
+    assert record("-p", target.pid, "-m", "wall", samples=5).percent("spinner_among_sleepers") == 100
+    assert proc_stat(target.pid)[0] == "T"

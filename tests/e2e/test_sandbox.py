@@ -1,0 +1,98 @@
+"""The worker's sandbox, from outside and from inside."""
+import os
+import shutil
+import struct
+from pathlib import Path
+
+import pytest
+
+from lab.containers import bind
+from recording import PODPROF, Profile
+from support import BUILD, run, wait_for
+
+
+def test_the_worker_holds_nothing(workload, recorder):
+    running = recorder("-p", workload("split.py").pid)
+    running.wait_for_samples()
+    worker = Path(f"/proc/{running.worker()}")
+    status = dict(line.split(":\t") for line in (worker / "status").read_text().splitlines())
+
+    assert {int(status[f"Cap{kind}"], 16) for kind in ("Inh", "Prm", "Eff", "Bnd", "Amb")} == {0}
+    assert (status["Seccomp"], status["NoNewPrivs"]) == ("2", "1")
+    assert (worker / "environ").read_bytes() == b""
+    for descriptor in (worker / "fd").iterdir():
+        is_writable = descriptor.lstat().st_mode & 0o200
+        assert not is_writable or os.readlink(descriptor).startswith(("socket:", "/dev/null"))
+
+
+def deny_by_access_list(path, uid):
+    """Everyone may read it, but for this user."""
+    entries = [(0x01, 6, 0), (0x02, 0, uid), (0x04, 4, 0), (0x10, 4, 0), (0x20, 4, 0)]
+    os.setxattr(path, "system.posix_acl_access",
+                struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *each) for each in entries))
+
+
+def make_tenant_files(folder, outside):
+    (folder / "closed").mkdir(mode=0o700, parents=True)
+    for name in "public", "private", "listed", "closed/inner":
+        (folder / name).write_text(name)
+    (folder / "private").chmod(0o600)
+    deny_by_access_list(folder / "listed", 1000)
+    os.mkfifo(folder / "fifo")
+    (folder / "climb").symlink_to("../" * 20 + str(outside))
+    (folder / "absolute").symlink_to(outside)
+    (folder / "magic").symlink_to("/proc/1/fd/1")  # the container's log, a file of the host
+
+
+@pytest.fixture(scope="module")
+def outcomes(module_runc, tmp_path_factory):
+    """What became of each attempt of tests/tools/rogue_worker.c, under the real supervisor."""
+    folder = tmp_path_factory.mktemp("rogue")
+    shutil.copy(PODPROF, folder)
+    shutil.copy(BUILD / "tests/rogue_worker", folder / "podprof-job")
+
+    outsider = module_runc.run("sleep", "1000")
+    (folder / "outside").write_text("the host's")
+    make_tenant_files(folder / "data", folder / "outside")
+    target = module_runc.create("python3", "-c", "import time; print(); time.sleep(1000)",
+                                outsider.pid, uid=1000, mounts=[bind(folder / "data", "/data")])
+    (target.bundle / "outside").write_text("just above the container's root")
+    target.start()
+    wait_for(target.output, "the target to start")
+
+    done = run(folder / "podprof", "record", "-p", target.pid, "-f", "raw", "-o", "-")
+    return dict(name.rsplit("=", 1) for name in Profile(done.stdout).functions)
+
+
+@pytest.mark.parametrize("attempt", ["read target", "/data/public"])
+def test_the_worker_can_do_its_job(outcomes, attempt):
+    assert outcomes[attempt] == "done"
+
+
+@pytest.mark.parametrize("attempt", [
+    "write target", "write target by pid", "attach", "signal", "read outsider", "open outsider",
+    "open path", "stat path", "socket", "execute", "fork", "bpf", "map code",
+])
+def test_the_kernel_refuses(outcomes, attempt):
+    assert outcomes[attempt] == "EPERM"
+
+
+@pytest.mark.parametrize("request_, refusal", [
+    ("ask for outsider", "ESRCH"),
+    ("ask for outsider's thread", "ESRCH"),
+    ("ask for unmapped", "ENOENT"),
+    ("/../outside", "ENOENT"),
+    ("/data/climb", "ENOENT"),
+    ("/data/absolute", "ENOENT"),
+    ("/data/magic", "ELOOP"),
+    ("/proc/1/root/data/public", "ELOOP"),
+    ("/proc/1/environ", "EBADF"),
+    ("/data", "EBADF"),
+    ("/data/fifo", "EBADF"),
+    ("/dev/null", "EBADF"),
+    ("/data/private", "EACCES"),
+    ("/data/closed/inner", "EACCES"),
+    ("/data/listed", "EACCES"),
+])
+def test_the_supervisor_refuses(outcomes, request_, refusal):
+    assert outcomes[request_] == refusal

@@ -1,0 +1,111 @@
+/* Stands in for podprof-job, as a worker that a hostile target has taken over. It enters the real
+ * sandbox, tries what a worker must not do, and reports each outcome as a frame of the profile.
+ * The last word of the target's command line is the PID of a process outside the job. */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "job/client.h"
+#include "job/stream.h"
+#include "job/worker.h"
+
+static const char *const paths[] = {
+	"/data/public",	    "/data/private",   "/data/closed/inner",   "/data",
+	"/data/fifo",	    "/dev/null",       "/proc/1/environ",      "/data/climb",
+	"/data/absolute",   "/data/magic",     "/../outside", "/proc/1/root/data/public",
+	"/data/listed",
+};
+
+static struct stream_writer stream;
+static struct profile names;
+
+static void report(const char *attempt, int code)
+{
+	struct engine_sample sample = { .weight = NS_PER_SECOND };
+	struct profile_frame frame = { 0 };
+	uint32_t number;
+	char text[256];
+
+	snprintf(text, sizeof(text), "%s=%s", attempt, code < 0 ? strerrorname_np(-code) : "done");
+	if (profile_add_string(&names, text, strlen(text), &frame.function) < 0 ||
+	    profile_add_frame(&names, frame, &number) < 0 ||
+	    profile_add_stack(&names, PROFILE_NO_STACK, number, &sample.stack) < 0 ||
+	    profile_add_thread(&names, (struct profile_thread){ 0 }, &sample.thread) < 0)
+		_exit(1);
+	stream_put_sample(&stream, &names, &sample);
+}
+
+static void report_call(const char *attempt, long result)
+{
+	report(attempt, result < 0 ? -errno : 0);
+}
+
+static void try_calls(const struct target *target, pid_t pid, pid_t outsider)
+{
+	char *const words[] = { NULL };
+	char path[32];
+	char byte;
+	struct stat status;
+	struct iovec ours = { &byte, 1 };
+	struct iovec theirs = { (void *)target->mappings.items[0].start, 1 };
+
+	snprintf(path, sizeof(path), "/proc/%d/mem", outsider);
+	report("read target", target_read(target, (uintptr_t)theirs.iov_base, &byte, 1));
+	report_call("write target", pwrite(target->memory_fd, &byte, 1, (off_t)theirs.iov_base));
+	report_call("write target by pid", process_vm_writev(pid, &ours, 1, &theirs, 1, 0));
+	report_call("attach", ptrace(PTRACE_SEIZE, pid, 0, 0));
+	report_call("signal", kill(pid, 0));
+	report_call("read outsider", process_vm_readv(outsider, &ours, 1, &theirs, 1, 0));
+	report_call("open outsider", open(path, O_RDONLY));
+	report_call("open path", open("/etc/passwd", O_RDONLY));
+	report_call("stat path", stat("/etc/passwd", &status));
+	report_call("socket", socket(AF_INET, SOCK_DGRAM, 0));
+	report_call("execute", execve("/bin/true", words, words));
+	report_call("fork", fork());
+	report_call("bpf", syscall(SYS_bpf, 0, NULL, 0));
+	report_call("map code", (long)mmap(NULL, 1, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+}
+
+static void try_requests(const struct target *target, pid_t outsider)
+{
+	const struct target_provider *provider = &client_provider;
+	struct target_files files;
+	struct thread_files thread;
+	int fd;
+
+	report("ask for outsider", provider->open_process((uint32_t)outsider, &files));
+	report("ask for outsider's thread", provider->open_thread(target->process, outsider, &thread));
+	report("ask for unmapped", provider->open_mapped(target->process, 0, &fd));
+	for (size_t i = 0; i < ARRAY_LEN(paths); i++)
+		report(paths[i], client_open_file(target->process, paths[i], &fd));
+}
+
+int main(void)
+{
+	struct worker_setup setup;
+	struct target target;
+	struct order order;
+
+	if (worker_prepare(&setup, NULL) < 0 || profile_init(&names) < 0 ||
+	    recv(WORKER_STREAM_FD, &order, sizeof(order), 0) != sizeof(order) ||
+	    target_open(&target, &client_provider, order.process, NULL) < 0)
+		_exit(1);
+
+	pid_t outsider = (pid_t)strtol(strrchr(target.command, ' '), NULL, 10);
+	stream_writer_init(&stream, WORKER_STREAM_FD);
+	stream_put(&stream, RECORD_STARTED, NULL, 0);
+	try_calls(&target, order.pid, outsider);
+	try_requests(&target, outsider);
+	stream_put(&stream, RECORD_FINISHED, NULL, 0);
+	stream_flush(&stream);
+	_exit(0);
+}
