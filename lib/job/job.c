@@ -288,7 +288,7 @@ static int launch(struct job *job, struct error *err)
 		.counters = on_counters,
 		.event = on_event,
 	};
-	int r = supervisor_start(&job->supervisor, &setup, err);
+	int r = supervisor_begin(&job->supervisor, &setup, err);
 
 	job->launched_ns = clock_monotonic_ns();
 	job->youth_ns = STARTING_NS - MIN(job->supervisor.roster.youngest_age_ns, STARTING_NS);

@@ -31,7 +31,7 @@ static int scan(struct supervisor *supervisor, struct error *err)
 	return roster_scan(&supervisor->roster, &supervisor->worker, err);
 }
 
-int supervisor_start(struct supervisor *supervisor, const struct worker_setup *setup,
+int supervisor_begin(struct supervisor *supervisor, const struct worker_setup *setup,
 		     struct error *err)
 {
 	int r = child_start(&supervisor->worker, setup, err);

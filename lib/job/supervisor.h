@@ -26,7 +26,7 @@ void supervisor_deinit(struct supervisor *supervisor);
 #define auto_supervisor __attribute__((cleanup(supervisor_deinit)))
 
 /* Starts the worker. The roster and the sink must be ready. */
-must_check int supervisor_start(struct supervisor *supervisor, const struct worker_setup *setup,
+must_check int supervisor_begin(struct supervisor *supervisor, const struct worker_setup *setup,
 				struct error *err);
 
 /* Waits for something to happen, for a tenth of a second at most, and deals with it.

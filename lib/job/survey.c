@@ -42,7 +42,7 @@ static int survey_batch(const pid_t *pids, size_t count, struct summary_process 
 		text_copy(ret[i].reason, sizeof(ret[i].reason), why.text);
 	}
 
-	int r = supervisor_start(&supervisor, &setup, err);
+	int r = supervisor_begin(&supervisor, &setup, err);
 	while (r == 0 && !roster_is_judged(&supervisor.roster))
 		r = supervisor_step(&supervisor, -1, err);
 	collect(&supervisor.roster, ids, count, ret);

@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 /* A node has a few hundred pods at most, so searching needs no index. */
-static struct roster_entry *find_namesake(const struct roster *roster, const struct pod *pod)
+static struct roster_entry *find_namesake(const struct pod_roster *roster, const struct pod *pod)
 {
 	for (size_t i = 0; i < roster->count; i++) {
 		const struct pod *known = roster->entries[i].pod;
@@ -18,7 +18,7 @@ static struct roster_entry *find_namesake(const struct roster *roster, const str
 	return NULL;
 }
 
-static void remove_entry(struct roster *roster, struct roster_entry *entry)
+static void remove_entry(struct pod_roster *roster, struct roster_entry *entry)
 {
 	auto_pod const struct pod *pod = entry->pod;
 
@@ -27,7 +27,7 @@ static void remove_entry(struct roster *roster, struct roster_entry *entry)
 		roster->handler->deleted(roster->context, pod);
 }
 
-int roster_put(struct roster *roster, const struct pod *pod, struct error *err)
+int pod_roster_put(struct pod_roster *roster, const struct pod *pod, struct error *err)
 {
 	if (array_reserve(&roster->entries, &roster->capacity, roster->count + 1) < 0)
 		return error_no_memory(err);
@@ -52,7 +52,7 @@ int roster_put(struct roster *roster, const struct pod *pod, struct error *err)
 	return 0;
 }
 
-void roster_remove(struct roster *roster, const struct pod *pod)
+void pod_roster_remove(struct pod_roster *roster, const struct pod *pod)
 {
 	struct roster_entry *entry = find_namesake(roster, pod);
 
@@ -60,20 +60,20 @@ void roster_remove(struct roster *roster, const struct pod *pod)
 		remove_entry(roster, entry);
 }
 
-void roster_begin_list(struct roster *roster)
+void pod_roster_begin_list(struct pod_roster *roster)
 {
 	for (size_t i = 0; i < roster->count; i++)
 		roster->entries[i].listed = false;
 }
 
-void roster_end_list(struct roster *roster)
+void pod_roster_end_list(struct pod_roster *roster)
 {
 	for (size_t i = roster->count; i-- > 0;)
 		if (!roster->entries[i].listed)
 			remove_entry(roster, &roster->entries[i]);
 }
 
-const struct pod *roster_find(const struct roster *roster, const char *uid)
+const struct pod *pod_roster_find(const struct pod_roster *roster, const char *uid)
 {
 	const struct pod *mirror = NULL;
 
@@ -88,7 +88,7 @@ const struct pod *roster_find(const struct roster *roster, const char *uid)
 	return mirror;
 }
 
-void roster_deinit(struct roster *roster)
+void pod_roster_deinit(struct pod_roster *roster)
 {
 	for (size_t i = 0; i < roster->count; i++)
 		pod_unref(roster->entries[i].pod);

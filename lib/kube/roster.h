@@ -10,7 +10,7 @@ struct roster_entry {
 };
 
 /* Set the first two members, and zero the rest. */
-struct roster {
+struct pod_roster {
 	const struct kube_watch_handler *handler;
 	void *context;
 
@@ -20,15 +20,15 @@ struct roster {
 };
 
 /* Keeps a reference to `pod`. */
-must_check int roster_put(struct roster *roster, const struct pod *pod, struct error *err);
-void roster_remove(struct roster *roster, const struct pod *pod);
+must_check int pod_roster_put(struct pod_roster *roster, const struct pod *pod, struct error *err);
+void pod_roster_remove(struct pod_roster *roster, const struct pod *pod);
 
 /* The end of a list removes every pod that has not been put since its beginning. */
-void roster_begin_list(struct roster *roster);
-void roster_end_list(struct roster *roster);
+void pod_roster_begin_list(struct pod_roster *roster);
+void pod_roster_end_list(struct pod_roster *roster);
 
 /* By `uid`, or else by `node_uid`. */
-const struct pod *roster_find(const struct roster *roster, const char *uid);
+const struct pod *pod_roster_find(const struct pod_roster *roster, const char *uid);
 
 /* Tells the handler nothing. */
-void roster_deinit(struct roster *roster);
+void pod_roster_deinit(struct pod_roster *roster);

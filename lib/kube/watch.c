@@ -37,7 +37,7 @@ enum step {
 
 struct kube_watch {
 	struct kube_client *client;
-	struct roster roster;
+	struct pod_roster roster;
 	struct buffer selector;
 	uint64_t silence_timeout_ns;
 	bool synced;
@@ -126,7 +126,7 @@ static int on_list_item(void *context, const char *text, size_t len, struct erro
 	if (r == 0)
 		r = pod_parse(object, &pod, err);
 	if (r == 0)
-		return roster_put(&watch->roster, pod, err);
+		return pod_roster_put(&watch->roster, pod, err);
 	if (r == -ENOMEM)
 		return r;
 	count_skipped(watch, r, err);
@@ -151,7 +151,7 @@ static int finish_page(struct kube_watch *watch, struct error *err)
 	if (r < 0)
 		return r;
 
-	roster_end_list(&watch->roster);
+	pod_roster_end_list(&watch->roster);
 	watch->step = STEP_WATCH;
 	watch->synced = true;
 	watch->connected = true;
@@ -195,8 +195,8 @@ static int take_pod_event(struct kube_watch *watch, const char *type, const stru
 	if (r < 0)
 		return r;
 	if (!text_equal(type, "DELETED"))
-		return roster_put(&watch->roster, pod, err);
-	roster_remove(&watch->roster, pod);
+		return pod_roster_put(&watch->roster, pod, err);
+	pod_roster_remove(&watch->roster, pod);
 	return 0;
 }
 
@@ -288,7 +288,7 @@ static void prepare_list(struct kube_watch *watch, struct kube_request *request,
 		put_parameter(path, "continue", &watch->next_page);
 		return;
 	}
-	roster_begin_list(&watch->roster);
+	pod_roster_begin_list(&watch->roster);
 	if (watch->step == STEP_LIST_LATEST) {
 		buffer_printf(path, "&limit=%d", PAGE_SIZE);
 	} else if (watch->version.len == 0) {
@@ -353,7 +353,8 @@ int kube_watch_new(struct kube_client *client, const struct kube_watch_config *c
 	if (!watch)
 		return error_no_memory(err);
 	watch->client = client;
-	watch->roster = (struct roster){ .handler = config->handler, .context = config->context };
+	watch->roster =
+		(struct pod_roster){ .handler = config->handler, .context = config->context };
 	watch->silence_timeout_ns =
 		config->silence_timeout_ns ? config->silence_timeout_ns : SILENCE_TIMEOUT_NS;
 	watch->backoff.first_ns = config->first_retry_ns ? config->first_retry_ns : FIRST_RETRY_NS;
@@ -377,7 +378,7 @@ void kube_watch_free(struct kube_watch *watch)
 	kube_call_cancel(watch->call);
 	loop_timer_stop(&watch->timer);
 	splitter_deinit(&watch->splitter);
-	roster_deinit(&watch->roster);
+	pod_roster_deinit(&watch->roster);
 	buffer_deinit(&watch->selector);
 	buffer_deinit(&watch->version);
 	buffer_deinit(&watch->next_page);
@@ -396,7 +397,7 @@ bool kube_watch_is_connected(const struct kube_watch *watch)
 
 const struct pod *kube_watch_find(const struct kube_watch *watch, const char *uid)
 {
-	return roster_find(&watch->roster, uid);
+	return pod_roster_find(&watch->roster, uid);
 }
 
 size_t kube_watch_count(const struct kube_watch *watch)
