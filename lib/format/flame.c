@@ -15,7 +15,7 @@
 #define MIN_TEXT_CELLS 3
 /* Narrow siblings share a box of up to this part of the width, so that a click magnifies them. */
 #define BUNDLES_PER_ROW 20
-/* More would make a browser slow. The rows past it appear on zooming in. */
+/* More would make the file slow to open. The script draws the rows past it. */
 #define MAX_BOXES 20000
 #define SHADES 6
 
@@ -208,7 +208,6 @@ static void put_metrics(struct json_writer *writer)
 	json_put_u64(writer, "minBoxWidth", MIN_BOX_WIDTH);
 	json_put_u64(writer, "minTextCells", MIN_TEXT_CELLS);
 	json_put_u64(writer, "bundlesPerRow", BUNDLES_PER_ROW);
-	json_put_u64(writer, "maxBoxes", MAX_BOXES);
 	json_end_object(writer);
 }
 

@@ -87,6 +87,7 @@ class FlameGraph {
     this.focus = this.whole;
     this.boxes = new Map(); // by element
     this.matches = null; // for each label, during a search
+    group.replaceChildren(); // before the browser spends time on the first picture
   }
 
   boxAt(element) {
@@ -98,25 +99,23 @@ class FlameGraph {
     return { title: caption.count(box.bundled, "more frame"), place: "", style: "bundle" };
   }
 
-  // Draws `focus` across the width, under its callers, and returns the height.
-  draw(width) {
-    const { rowHeight, maxBoxes } = this.metrics;
-    const boxesInRow = [];
-    let rows = 0;
-    let boxes = 0;
+  // Lays `focus` out across the width, under its callers, and returns the height. Only the rows
+  // between `top` and `bottom` are drawn, which keeps a graph of any depth quick.
+  draw(width, top, bottom) {
+    const { rowHeight } = this.metrics;
+    const drawing = document.createDocumentFragment();
+    let height = 0;
 
     this.width = width;
-    for (const { depth } of this.walk(Infinity)) boxesInRow[depth] = (boxesInRow[depth] ?? 0) + 1;
-    while (boxesInRow[rows] && boxes <= maxBoxes) boxes += boxesInRow[rows++];
-
-    const drawing = document.createDocumentFragment();
     this.boxes.clear();
-    for (const box of this.walk(boxes > maxBoxes ? rows - 1 : Infinity)) {
-      this.boxes.set(drawing.appendChild(this.drawBox(box)), box);
+    for (const box of this.walk()) {
+      const y = box.depth * rowHeight;
+      if (y >= top && y < bottom) this.boxes.set(drawing.appendChild(this.drawBox(box)), box);
+      height = Math.max(height, y + rowHeight);
     }
     this.markMatches();
     this.group.replaceChildren(drawing);
-    return rows * rowHeight;
+    return height;
   }
 
   // Marks what matches, and returns its weight in the whole profile, recursion counted once.
@@ -148,10 +147,10 @@ class FlameGraph {
     return (weight * this.width) / this.focus.weight;
   }
 
-  *walk(lastRow) {
+  *walk() {
     const { tree, focus, metrics } = this;
     const isWide = (weight) => this.toPixels(weight) >= metrics.minBoxWidth;
-    const standsAlone = (i) => tree.depth[i] < lastRow && isWide(tree.weight[i]);
+    const standsAlone = (i) => isWide(tree.weight[i]);
     const starts = [0]; // the weight to the left of the next box in each row
 
     for (let i = 0; i < focus.end && this.total > 0; ) {

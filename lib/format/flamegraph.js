@@ -9,18 +9,31 @@
   const { e: margin, f: top } = part("flame").transform.baseVal[0].matrix;
   const search = part("search");
   const tooltip = part("tooltip");
+  let drawnAtY = 0;
 
   function draw() {
     const width = Math.max(page.getBoundingClientRect().width, MIN_WIDTH);
-    const height = graph.draw(width - 2 * margin);
-    page.setAttribute("height", Math.max(top + height + margin, window.innerHeight));
+    const { scrollY, innerHeight } = window;
+    const height = graph.draw(width - 2 * margin, scrollY - innerHeight, scrollY + 2 * innerHeight);
+    drawnAtY = scrollY;
+    page.setAttribute("height", Math.max(top + height + margin, innerHeight));
     part("reset").disabled = graph.focus.depth === 0;
     tooltip.hidden = true;
+  }
+
+  function scroll() {
+    part("header").setAttribute("transform", `translate(0 ${window.scrollY})`);
+    if (Math.abs(window.scrollY - drawnAtY) > window.innerHeight / 2) draw();
   }
 
   function zoom(box) {
     graph.focus = box;
     draw();
+  }
+
+  function reset() {
+    window.scrollTo(0, 0);
+    zoom(graph.whole);
   }
 
   function find() {
@@ -63,9 +76,11 @@
       search.select();
     } else if (event.key === "Escape" && search.value) {
       search.value = "";
+      search.blur();
       find();
     } else if (event.key === "Escape") {
-      zoom(graph.whole);
+      search.blur();
+      reset();
     }
   }
 
@@ -76,13 +91,11 @@
   draw();
 
   part("flame").addEventListener("click", ({ target }) => zoom(graph.boxAt(target)));
-  part("reset").addEventListener("click", () => zoom(graph.whole));
+  part("reset").addEventListener("click", reset);
   search.addEventListener("input", find);
   page.addEventListener("mousemove", point);
   page.addEventListener("mouseleave", () => (tooltip.hidden = true));
   window.addEventListener("keydown", press);
   window.addEventListener("resize", draw);
-  window.addEventListener("scroll", () => {
-    part("header").setAttribute("transform", `translate(0 ${window.scrollY})`);
-  });
+  window.addEventListener("scroll", scroll);
 })();

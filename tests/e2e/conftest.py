@@ -13,6 +13,7 @@ pytest_plugins = [
     "lab.fixtures",
     "kube_probe",
     "scripted_server",
+    "viewers",
 ]
 
 

@@ -1,0 +1,116 @@
+#include "support/unit.h"
+
+#include "base/cleanup.h"
+#include "format/caption.h"
+#include "format/format.h"
+#include "format/template.h"
+
+static const struct path_case {
+	const char *path;
+	const struct format_ops *format;
+} path_cases[] = {
+	{ "out.svg", &format_flamegraph },
+	{ "a.txt/OUT.SVG", &format_flamegraph },
+	{ "out.pb.gz", &format_pprof },
+	{ "out.pprof", &format_pprof },
+	{ "out.folded", &format_raw },
+	{ "out.txt", &format_raw },
+	{ "out.json", NULL },
+	{ "out.svg.gz", NULL },
+	{ "svg", NULL },
+};
+
+static void check_path(void **state)
+{
+	const struct path_case *c = *state;
+	const struct format_ops *format = NULL;
+	struct error err;
+
+	assert_int_equal(format_for_path(c->path, &format, &err), c->format ? 0 : -EINVAL);
+	assert_ptr_equal(format, c->format);
+	if (!c->format)
+		assert_contains(err.text, "-f: flamegraph (.svg), raw");
+}
+
+static const struct fit_case {
+	const char *name, *text;
+	size_t cells, size;
+	const char *expected;
+} fit_cases[] = {
+	{ "what fits is whole", "caf\u00e9", 4, 16, "caf\u00e9" },
+	{ "the ellipsis takes a cell", "abcde", 4, 16, "abc\u2026" },
+	{ "a wide character takes two", "\u95a2\u6570\u540d", 4, 16, "\u95a2\u2026" },
+	{ "no room leaves nothing", "abc", 0, 16, "" },
+	{ "a small buffer cuts between characters", "\u00e9\u00e9\u00e9\u00e9", 9, 7,
+	  "\u00e9\u2026" },
+};
+
+static void check_fit(void **state)
+{
+	const struct fit_case *c = *state;
+	auto_free char *out = malloc(c->size);
+
+	assert_string_equal(caption_fit(c->text, c->cells, out, c->size), c->expected);
+}
+
+static void counts_are_grouped_in_threes(void **state)
+{
+	char out[CAPTION_SIZE];
+
+	(void)state;
+	assert_string_equal(caption_count(1, "sample", out), "1 sample");
+	assert_string_equal(caption_count(100000, "sample", out), "100,000 samples");
+	assert_string_equal(caption_count(UINT64_MAX, "more frame", out),
+			    "18,446,744,073,709,551,615 more frames");
+}
+
+static void a_slots_text_is_escaped_and_not_filled_again(void **state)
+{
+	const struct template_slot slots[] = {
+		{ "a", .text = "<{{ab}}>&" },
+		{ "ab", .text = "<b/>", .is_markup = true },
+		{ 0 },
+	};
+	char text[KIB];
+	FILE *out = fmemopen(text, sizeof(text), "w");
+
+	(void)state;
+	template_write(out, "{{a}} {{{ab}}} {{c}} {{", slots);
+	fclose(out);
+	assert_string_equal(text, "&lt;{{ab}}&gt;&amp; {<b/>} {{c}} {{");
+}
+
+static void every_format_leaves_a_full_disk_for_the_caller_to_see(void **state)
+{
+	auto_profile struct profile profile = { 0 };
+	struct profile_sample sample = { .count = 1, .weight = 1 };
+	uint32_t frame = 0;
+
+	(void)state;
+	assert_int_equal(profile_init(&profile), 0);
+	assert_int_equal(profile_add_frame(&profile, (struct profile_frame){ 0 }, &frame), 0);
+	assert_int_equal(profile_add_stack(&profile, PROFILE_NO_STACK, frame, &sample.stack), 0);
+	assert_int_equal(profile_add_thread(&profile, (struct profile_thread){ 0 }, &sample.thread),
+			 0);
+	assert_int_equal(profile_add_sample(&profile, sample), 0);
+	for (const struct format_ops *const *format = formats; *format; format++) {
+		auto_file FILE *out = fopen("/dev/full", "we");
+
+		assert_non_null(out);
+		assert_int_equal((*format)->write(&profile, &(struct format_view){ 0 }, out, NULL),
+				 0);
+		assert_true(fflush(out) != 0 || ferror(out));
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(counts_are_grouped_in_threes),
+		cmocka_unit_test(a_slots_text_is_escaped_and_not_filled_again),
+		cmocka_unit_test(every_format_leaves_a_full_disk_for_the_caller_to_see),
+	};
+
+	return run_rows(path_cases, check_path) + run_rows(fit_cases, check_fit) +
+	       cmocka_run_group_tests(tests, NULL, NULL);
+}
