@@ -12,7 +12,7 @@
 #define CELL_WIDTH 7.25
 #define TEXT_PADDING 8
 #define MIN_BOX_WIDTH 2
-#define MIN_TEXT_CELLS 3
+#define MIN_TEXT_CELLS 4
 /* Narrow siblings share a box of up to this part of the width, so that a click magnifies them. */
 #define BUNDLES_PER_ROW 20
 /* More would make the file slow to open. The script draws the rows past it. */
@@ -124,7 +124,7 @@ static const char *shorten_title(const char *title, const char *place, size_t ce
 {
 	const char *dot = *place ? strrchr(title, '.') : NULL;
 
-	return dot && caption_cells(title) > cells ? dot : title;
+	return dot && caption_cells(title) > cells ? dot + 1 : title;
 }
 
 /* The whole place if it fits after the title, or else the part after its folders, or else none. */
@@ -232,10 +232,12 @@ int flame_data(const struct tree *tree, struct buffer *out, struct error *err)
 
 	json_begin_array(&writer, "nodes");
 	for (size_t i = 0; i < tree->node_count; i++) {
+		struct tree_amount self = tree_self(&tree->nodes[i]);
+
 		json_put_u64(&writer, NULL, tree->nodes[i].label);
 		json_put_u64(&writer, NULL, tree->nodes[i].depth);
-		json_put_u64(&writer, NULL, tree->nodes[i].self.count);
-		json_put_u64(&writer, NULL, tree->nodes[i].self.weight);
+		json_put_u64(&writer, NULL, self.count);
+		json_put_u64(&writer, NULL, self.weight);
 	}
 	json_end_array(&writer);
 	json_end_object(&writer);

@@ -200,8 +200,8 @@ class FlameGraph {
     if (cells >= minTextCells) {
       const fits = (text) => caption.cells(`${title} ${text}`) <= cells;
       const shown = svgElement("tspan", {}, [place, place.split("/").pop()].find(fits) ?? "");
-      const dot = place && caption.cells(title) > cells ? title.lastIndexOf(".") : 0;
-      const name = caption.fit(title.substring(dot), cells);
+      const dot = place && caption.cells(title) > cells ? title.lastIndexOf(".") : -1;
+      const name = caption.fit(title.slice(dot + 1), cells);
       element.append(svgElement("text", { x: 4, y: 13 }, `${name} `, shown));
     }
     return element;

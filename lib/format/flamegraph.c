@@ -28,8 +28,8 @@ static const struct {
 	const char *quantity;
 	const char *if_empty;
 } modes[PROFILE_MODE_COUNT] = {
-	[PROFILE_CPU] = { "CPU time", "No samples: the code used no CPU. To see where it waits, "
-				      "record in wall mode." },
+	[PROFILE_CPU] = { "CPU time", "No samples. If the code was waiting rather than running, "
+				      "record in wall mode to see where." },
 	[PROFILE_WALL] = { "wall time", "No samples were taken." },
 };
 

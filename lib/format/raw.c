@@ -50,7 +50,7 @@ static int write_raw(const struct profile *profile, const struct format_view *vi
 		return r;
 	for (size_t i = 1; i < tree.node_count && !line.failed && !ferror(out); i++) {
 		const struct tree_node *node = &tree.nodes[i];
-		uint64_t count = counter_add(&counter, node->self);
+		uint64_t count = counter_add(&counter, tree_self(node));
 
 		line.len = ends[node->depth - 1];
 		buffer_puts(&line, node->depth > 1 ? ";" : "");

@@ -8,11 +8,8 @@
 struct branch {
 	uint32_t parent;
 	uint32_t label;
-	uint32_t size;
-	uint32_t next_place; /* in tree.nodes, of the next child */
-	uint32_t depth;
-	struct tree_amount self;
-	struct tree_amount total;
+	uint32_t descendants;
+	uint32_t place; /* in tree.nodes */
 };
 
 /* The branch at which a stack ends, when it starts under `base`. */
@@ -25,14 +22,21 @@ struct graft {
 struct builder {
 	const struct profile *profile;
 	const struct format_view *view;
-	uint32_t *label_numbers; /* of each frame, then each thread, then each thread's process */
+	uint32_t *frame_labels;
+	uint32_t *thread_labels;
+	uint32_t *process_labels; /* for each thread */
+	uint32_t cut_label;
+	uint32_t *leaves; /* the branch of each sample */
 	struct table branches;
 	struct table grafts;
 };
 
 static void builder_deinit(struct builder *builder)
 {
-	free(builder->label_numbers);
+	free(builder->frame_labels);
+	free(builder->thread_labels);
+	free(builder->process_labels);
+	free(builder->leaves);
 	table_deinit(&builder->branches);
 	table_deinit(&builder->grafts);
 }
@@ -50,46 +54,57 @@ static int compare_candidates(const void *left, const void *right)
 	return label_compare(&a->label, &b->label) ?: (int)a->label.kind - (int)b->label.kind;
 }
 
+static size_t list_candidates(struct builder *builder, struct candidate *candidates)
+{
+	const struct profile *profile = builder->profile;
+	const struct format_view *view = builder->view;
+	struct candidate *next = candidates;
+
+	for (size_t i = 0; i < profile->frames.count; i++)
+		*next++ = (struct candidate){ label_of_frame(profile, i, view),
+					      &builder->frame_labels[i] };
+	for (size_t i = 0; i < profile->threads.count && view->by_thread; i++)
+		*next++ = (struct candidate){ label_of_thread(profile, i),
+					      &builder->thread_labels[i] };
+	for (size_t i = 0; i < profile->threads.count && view->by_process; i++)
+		*next++ = (struct candidate){ label_of_process(profile, i),
+					      &builder->process_labels[i] };
+	return (size_t)(next - candidates);
+}
+
+static uint32_t add_label(struct tree *tree, struct label label)
+{
+	tree->labels[tree->label_count] = label;
+	return (uint32_t)tree->label_count++;
+}
+
 /* Labels are numbered in sorted order, so that from here on numbers can stand for text. */
 static int number_labels(struct builder *builder, struct tree *tree)
 {
-	const struct profile *profile = builder->profile;
-	size_t frames = profile->frames.count;
-	size_t threads = profile->threads.count;
-	size_t count = 0;
-	auto_free struct candidate *candidates =
-		calloc(frames + 2 * threads + 1, sizeof(*candidates));
+	size_t most = builder->profile->frames.count + 2 * builder->profile->threads.count + 2;
+	auto_free struct candidate *candidates = calloc(most, sizeof(*candidates));
 
-	builder->label_numbers = calloc(frames + 2 * threads + 1, sizeof(*builder->label_numbers));
-	tree->labels = calloc(frames + 2 * threads + 1, sizeof(*tree->labels));
-	if (!candidates || !builder->label_numbers || !tree->labels)
+	tree->labels = calloc(most, sizeof(*tree->labels));
+	if (!candidates || !tree->labels)
 		return -ENOMEM;
 
-	uint32_t *numbers = builder->label_numbers;
-	for (size_t i = 0; i < frames; i++)
-		candidates[count++] = (struct candidate){ label_of_frame(profile, i, builder->view),
-							  &numbers[i] };
-	for (size_t i = 0; i < threads && builder->view->by_thread; i++)
-		candidates[count++] =
-			(struct candidate){ label_of_thread(profile, i), &numbers[frames + i] };
-	for (size_t i = 0; i < threads && builder->view->by_process; i++)
-		candidates[count++] = (struct candidate){ label_of_process(profile, i),
-							  &numbers[frames + threads + i] };
-	qsort(candidates, count, sizeof(*candidates), compare_candidates);
+	size_t count = list_candidates(builder, candidates);
+	uint32_t number = add_label(tree, (struct label){ LABEL_MARK, 0, "all", "" });
 
-	tree->labels[tree->label_count++] = (struct label){ LABEL_MARK, 0, "all", "" };
+	qsort(candidates, count, sizeof(*candidates), compare_candidates);
 	for (size_t i = 0; i < count; i++) {
 		if (i == 0 || label_compare(&candidates[i - 1].label, &candidates[i].label) != 0)
-			tree->labels[tree->label_count++] = candidates[i].label;
-		*candidates[i].number = (uint32_t)tree->label_count - 1;
+			number = add_label(tree, candidates[i].label);
+		*candidates[i].number = number;
 	}
+	builder->cut_label = add_label(tree, (struct label){ LABEL_MARK, 0, TREE_CUT_MARK, "" });
 	return 0;
 }
 
-/* Moves `*at` to its child with the label of `source`, an index into label_numbers. */
-static int descend(struct builder *builder, size_t source, uint32_t *at)
+/* Moves `*at` to its child with this label. */
+static int descend(struct builder *builder, uint32_t label, uint32_t *at)
 {
-	struct branch key = { .parent = *at, .label = builder->label_numbers[source] };
+	struct branch key = { .parent = *at, .label = label };
 	const struct branch *child = table_add(&builder->branches, &key);
 
 	if (!child)
@@ -101,12 +116,13 @@ static int descend(struct builder *builder, size_t source, uint32_t *at)
 /* Moves `*at` along a stack. Only the frames below the last known graft cost anything. */
 static int descend_stack(struct builder *builder, uint32_t stack, uint32_t *at)
 {
+	const struct profile *profile = builder->profile;
+	struct graft key = { .base = *at, .stack = stack };
 	uint32_t pending[PROFILE_MAX_DEPTH];
 	size_t count = 0;
-	struct graft key = { .base = *at, .stack = stack };
 
 	for (; key.stack != PROFILE_NO_STACK;
-	     key.stack = profile_stack(builder->profile, key.stack)->caller) {
+	     key.stack = profile_stack(profile, key.stack)->caller) {
 		const struct graft *known = table_find(&builder->grafts, &key);
 
 		if (known) {
@@ -116,69 +132,51 @@ static int descend_stack(struct builder *builder, uint32_t stack, uint32_t *at)
 		pending[count++] = key.stack;
 	}
 	while (count > 0) {
+		if (builder->grafts.count == TREE_MAX_FRAMES)
+			return descend(builder, builder->cut_label, at);
 		key.stack = pending[--count];
 
+		uint32_t label = builder->frame_labels[profile_stack(profile, key.stack)->frame];
 		struct graft *graft = table_add(&builder->grafts, &key);
-		if (!graft ||
-		    descend(builder, profile_stack(builder->profile, key.stack)->frame, at) < 0)
+		if (!graft || descend(builder, label, at) < 0)
 			return -ENOMEM;
 		graft->branch = *at;
 	}
 	return 0;
 }
 
-static void add_amount(struct tree_amount *sum, struct tree_amount amount)
-{
-	sum->count += amount.count;
-	sum->weight += amount.weight;
-}
-
-static int add_sample(struct builder *builder, const struct profile_sample *sample)
-{
-	size_t thread = builder->profile->frames.count + sample->thread;
-	size_t process = thread + builder->profile->threads.count;
-	uint32_t at = ROOT;
-
-	if ((builder->view->by_process && descend(builder, process, &at) < 0) ||
-	    (builder->view->by_thread && descend(builder, thread, &at) < 0) ||
-	    descend_stack(builder, sample->stack, &at) < 0)
-		return -ENOMEM;
-
-	struct branch *leaf = table_row(&builder->branches, at);
-	add_amount(&leaf->self, (struct tree_amount){ sample->count, sample->weight });
-	return 0;
-}
-
 static int grow_branches(struct builder *builder)
 {
+	const struct format_view *view = builder->view;
+
+	/* The root is its own parent. */
 	if (!table_add(&builder->branches, &(struct branch){ .parent = ROOT, .label = 0 }))
 		return -ENOMEM;
-	for (size_t i = 0; i < builder->profile->samples.count; i++)
-		if (add_sample(builder, profile_sample(builder->profile, i)) < 0)
+	for (size_t i = 0; i < builder->profile->samples.count; i++) {
+		const struct profile_sample *sample = profile_sample(builder->profile, i);
+		uint32_t at = ROOT;
+
+		if ((view->by_process &&
+		     descend(builder, builder->process_labels[sample->thread], &at) < 0) ||
+		    (view->by_thread &&
+		     descend(builder, builder->thread_labels[sample->thread], &at) < 0) ||
+		    descend_stack(builder, sample->stack, &at) < 0)
 			return -ENOMEM;
+		builder->leaves[i] = at;
+	}
 	table_clear(&builder->grafts);
 	return 0;
 }
 
-static void sum_branches(const struct table *branches)
+static struct branch *branch_at(const struct builder *builder, size_t number)
 {
-	for (size_t i = branches->count; i-- > 0;) {
-		struct branch *branch = table_row(branches, i);
-		struct branch *parent = table_row(branches, branch->parent);
-
-		branch->size++;
-		add_amount(&branch->total, branch->self);
-		if (i != ROOT) {
-			parent->size += branch->size;
-			add_amount(&parent->total, branch->total);
-		}
-	}
+	return table_row(&builder->branches, number);
 }
 
 static int compare_branches(const void *left, const void *right)
 {
-	const struct branch *a = *(struct branch *const *)left;
-	const struct branch *b = *(struct branch *const *)right;
+	const struct branch *a = *(void *const *)left;
+	const struct branch *b = *(void *const *)right;
 
 	if (a->parent != b->parent)
 		return a->parent < b->parent ? -1 : 1;
@@ -187,45 +185,110 @@ static int compare_branches(const void *left, const void *right)
 
 /* Sorted by parent and label, each branch comes after its parent and its earlier siblings, which
  * is all that its place depends on. */
-static int place_branches(const struct table *branches, struct tree *tree)
+static int place_branches(const struct builder *builder)
 {
-	auto_free void **sorted = calloc(branches->count, sizeof(*sorted));
+	size_t count = builder->branches.count;
+	auto_free void **sorted = calloc(count, sizeof(*sorted));
 
-	tree->nodes = calloc(branches->count, sizeof(*tree->nodes));
-	if (!sorted || !tree->nodes)
+	if (!sorted)
 		return -ENOMEM;
-	for (size_t i = 0; i < branches->count; i++)
-		sorted[i] = table_row(branches, i);
-	qsort(sorted, branches->count, sizeof(*sorted), compare_branches);
+	for (size_t i = count - 1; i != ROOT; i--) {
+		struct branch *branch = branch_at(builder, i);
 
-	for (size_t i = 0; i < branches->count; i++) {
-		struct branch *branch = sorted[i];
-		struct branch *parent = table_row(branches, branch->parent);
-		uint32_t place = parent->next_place;
-
-		parent->next_place += branch->size;
-		branch->next_place = place + 1;
-		branch->depth = i == ROOT ? 0 : parent->depth + 1;
-		tree->nodes[place] = (struct tree_node){ branch->label, branch->depth, branch->size,
-							 branch->self, branch->total };
+		branch_at(builder, branch->parent)->descendants += 1 + branch->descendants;
+		sorted[i] = branch;
 	}
-	tree->node_count = branches->count;
+	sorted[ROOT] = branch_at(builder, ROOT);
+	qsort(sorted, count, sizeof(*sorted), compare_branches);
+
+	for (size_t i = 1; i < count; i++) {
+		const struct branch *before = sorted[i - 1];
+		struct branch *branch = sorted[i];
+
+		if (i > 1 && before->parent == branch->parent)
+			branch->place = before->place + 1 + before->descendants;
+		else
+			branch->place = branch_at(builder, branch->parent)->place + 1;
+	}
+	return 0;
+}
+
+static struct tree_node *node_of(const struct builder *builder, const struct tree *tree,
+				 size_t branch)
+{
+	return &tree->nodes[branch_at(builder, branch)->place];
+}
+
+static void add_to_total(struct tree_node *node, uint64_t count, uint64_t weight)
+{
+	node->total.count += count;
+	node->total.weight += weight;
+}
+
+static int fill_nodes(const struct builder *builder, struct tree *tree)
+{
+	tree->nodes = calloc(builder->branches.count, sizeof(*tree->nodes));
+	if (!tree->nodes)
+		return -ENOMEM;
+	tree->node_count = builder->branches.count;
+
+	for (size_t i = 0; i < tree->node_count; i++) {
+		const struct branch *branch = branch_at(builder, i);
+
+		tree->nodes[branch->place] = (struct tree_node){
+			.label = branch->label,
+			.depth = i == ROOT ? 0 : node_of(builder, tree, branch->parent)->depth + 1,
+			.size = 1 + branch->descendants,
+		};
+	}
+	for (size_t i = 0; i < builder->profile->samples.count; i++) {
+		const struct profile_sample *sample = profile_sample(builder->profile, i);
+
+		add_to_total(node_of(builder, tree, builder->leaves[i]), sample->count,
+			     sample->weight);
+	}
+	for (size_t i = tree->node_count - 1; i != ROOT; i--) {
+		struct tree_amount total = node_of(builder, tree, i)->total;
+
+		add_to_total(node_of(builder, tree, branch_at(builder, i)->parent), total.count,
+			     total.weight);
+	}
 	return 0;
 }
 
 int tree_build(struct tree *tree, const struct profile *profile, const struct format_view *view,
 	       struct error *err)
 {
-	__attribute__((cleanup(builder_deinit))) struct builder builder = { .profile = profile,
-									    .view = view };
+	/* One more than is needed, since room for nothing may come back as NULL. */
+	__attribute__((cleanup(builder_deinit))) struct builder builder = {
+		.profile = profile,
+		.view = view,
+		.frame_labels = calloc(profile->frames.count + 1, sizeof(uint32_t)),
+		.thread_labels = calloc(profile->threads.count + 1, sizeof(uint32_t)),
+		.process_labels = calloc(profile->threads.count + 1, sizeof(uint32_t)),
+		.leaves = calloc(profile->samples.count + 1, sizeof(uint32_t)),
+	};
 
 	*tree = (struct tree){ 0 };
-	table_init(&builder.branches, offsetof(struct branch, size), sizeof(struct branch));
+	table_init(&builder.branches, offsetof(struct branch, descendants), sizeof(struct branch));
 	table_init(&builder.grafts, offsetof(struct graft, branch), sizeof(struct graft));
-	if (number_labels(&builder, tree) < 0 || grow_branches(&builder) < 0)
+	if (!builder.frame_labels || !builder.thread_labels || !builder.process_labels ||
+	    !builder.leaves || number_labels(&builder, tree) < 0 || grow_branches(&builder) < 0 ||
+	    place_branches(&builder) < 0 || fill_nodes(&builder, tree) < 0)
 		return error_no_memory(err);
-	sum_branches(&builder.branches);
-	return place_branches(&builder.branches, tree) < 0 ? error_no_memory(err) : 0;
+	return 0;
+}
+
+struct tree_amount tree_self(const struct tree_node *node)
+{
+	struct tree_amount self = node->total;
+
+	for (const struct tree_node *child = node + 1; child < node + node->size;
+	     child += child->size) {
+		self.count -= child->total.count;
+		self.weight -= child->total.weight;
+	}
+	return self;
 }
 
 void tree_deinit(struct tree *tree)

@@ -4,6 +4,11 @@
 
 #include "format/label.h"
 
+/* A stack is repeated under each thread, so a small profile can make a huge tree. Once so many
+ * frames are placed, the rest of each new stack is one frame, TREE_CUT_MARK. */
+#define TREE_MAX_FRAMES 2000000
+#define TREE_CUT_MARK "[too many frames]"
+
 /* The root, a process and a thread come before the frames. */
 #define TREE_MAX_LEVELS (PROFILE_MAX_DEPTH + 3)
 
@@ -16,7 +21,6 @@ struct tree_node {
 	uint32_t label;
 	uint32_t depth; /* 0 at the root */
 	uint32_t size;  /* with its descendants, which follow it: the next sibling is this far on */
-	struct tree_amount self;
 	struct tree_amount total;
 };
 
@@ -27,9 +31,12 @@ struct tree {
 	size_t label_count;
 };
 
-/* The same stacks give the same tree, in whatever order the profile met them. */
+/* Short of the limit, the same stacks give the same tree in whatever order they were added. */
 must_check int tree_build(struct tree *tree, const struct profile *profile,
 			  const struct format_view *view, struct error *err);
+
+/* What was spent in the node itself, and in none of its children. */
+struct tree_amount tree_self(const struct tree_node *node);
 
 /* Also takes a zeroed tree, and one whose build failed. */
 void tree_deinit(struct tree *tree);

@@ -4,6 +4,7 @@
 #include "format/caption.h"
 #include "format/format.h"
 #include "format/template.h"
+#include "format/tree.h"
 
 static const struct path_case {
 	const char *path;
@@ -80,19 +81,47 @@ static void a_slots_text_is_escaped_and_not_filled_again(void **state)
 	assert_string_equal(text, "&lt;{{ab}}&gt;&amp; {<b/>} {{c}} {{");
 }
 
+/* Each of so many threads has one sample, of the same stack. */
+static void make_profile(struct profile *profile, uint32_t threads, uint32_t depth)
+{
+	struct profile_sample sample = { .stack = PROFILE_NO_STACK, .count = 1, .weight = 1 };
+	uint32_t frame = 0;
+
+	assert_int_equal(profile_init(profile), 0);
+	assert_int_equal(profile_add_frame(profile, (struct profile_frame){ 0 }, &frame), 0);
+	for (uint32_t i = 0; i < depth; i++)
+		assert_int_equal(profile_add_stack(profile, sample.stack, frame, &sample.stack), 0);
+	for (struct profile_thread thread = { 0 }; thread.tid < threads; thread.tid++) {
+		assert_int_equal(profile_add_thread(profile, thread, &sample.thread), 0);
+		assert_int_equal(profile_add_sample(profile, sample), 0);
+	}
+}
+
+static void a_tree_past_the_limit_is_cut_and_keeps_its_total(void **state)
+{
+	enum {
+		DEPTH = 4000,
+		CUT_THREADS = 100,
+		THREADS = TREE_MAX_FRAMES / DEPTH + CUT_THREADS
+	};
+	auto_profile struct profile profile = { 0 };
+	auto_tree struct tree tree = { 0 };
+
+	(void)state;
+	make_profile(&profile, THREADS, DEPTH);
+	assert_int_equal(
+		tree_build(&tree, &profile, &(struct format_view){ .by_thread = true }, NULL), 0);
+	assert_int_equal(tree.node_count, 1 + THREADS + TREE_MAX_FRAMES + CUT_THREADS);
+	assert_int_equal(tree.nodes[0].total.count, THREADS);
+	assert_string_equal(tree.labels[tree.nodes[tree.node_count - 1].label].name, TREE_CUT_MARK);
+}
+
 static void every_format_leaves_a_full_disk_for_the_caller_to_see(void **state)
 {
 	auto_profile struct profile profile = { 0 };
-	struct profile_sample sample = { .count = 1, .weight = 1 };
-	uint32_t frame = 0;
 
 	(void)state;
-	assert_int_equal(profile_init(&profile), 0);
-	assert_int_equal(profile_add_frame(&profile, (struct profile_frame){ 0 }, &frame), 0);
-	assert_int_equal(profile_add_stack(&profile, PROFILE_NO_STACK, frame, &sample.stack), 0);
-	assert_int_equal(profile_add_thread(&profile, (struct profile_thread){ 0 }, &sample.thread),
-			 0);
-	assert_int_equal(profile_add_sample(&profile, sample), 0);
+	make_profile(&profile, 1, 1);
 	for (const struct format_ops *const *format = formats; *format; format++) {
 		auto_file FILE *out = fopen("/dev/full", "we");
 
@@ -108,6 +137,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(counts_are_grouped_in_threes),
 		cmocka_unit_test(a_slots_text_is_escaped_and_not_filled_again),
+		cmocka_unit_test(a_tree_past_the_limit_is_cut_and_keeps_its_total),
 		cmocka_unit_test(every_format_leaves_a_full_disk_for_the_caller_to_see),
 	};
 
