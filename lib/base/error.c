@@ -1,15 +1,43 @@
 #include "base/error.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
 
+#define GAP "..."
+#define ADDITION_SIZE (PATH_MAX + ERROR_TEXT_SIZE)
+#define WHOLE_SIZE (ADDITION_SIZE + ERROR_TEXT_SIZE + sizeof(": "))
+
+static bool is_inside_character(char byte)
+{
+	return (byte & 0xc0) == 0x80;
+}
+
+/* What is too long loses its middle, since the cause and the remedy come last. */
+static void store(struct error *err, const char *whole)
+{
+	char clean[UTF8_MAX_BYTES * WHOLE_SIZE];
+	size_t len = text_clean(clean, sizeof(clean), whole, strlen(whole));
+	size_t head = (ERROR_TEXT_SIZE - sizeof(GAP)) / 2;
+
+	if (text_copy(err->text, sizeof(err->text), clean))
+		return;
+
+	const char *tail = clean + len - head;
+	while (is_inside_character(clean[head]))
+		head--;
+	while (is_inside_character(*tail))
+		tail++;
+	snprintf(err->text + head, sizeof(err->text) - head, GAP "%s", tail);
+}
+
 void error_edit(struct error *err, enum error_edit edit, int code, const char *format, ...)
 {
-	char addition[ERROR_TEXT_SIZE];
-	char whole[2 * ERROR_TEXT_SIZE + sizeof(": ")];
+	char addition[ADDITION_SIZE];
+	char whole[WHOLE_SIZE];
 	va_list args;
 
 	if (!err)
@@ -32,5 +60,5 @@ void error_edit(struct error *err, enum error_edit edit, int code, const char *f
 		snprintf(whole, sizeof(whole), "%s; %s", err->text, addition);
 		break;
 	}
-	text_clean(err->text, sizeof(err->text), whole, strlen(whole));
+	store(err, whole);
 }
