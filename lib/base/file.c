@@ -92,6 +92,7 @@ int file_make_dirs(const char *path, mode_t mode, struct error *err)
 {
 	char prefix[PATH_MAX];
 	size_t len = strlen(path);
+	struct stat info;
 
 	if (!text_copy(prefix, sizeof(prefix), path))
 		return error_sys(err, -ENAMETOOLONG, "create folder %.80s", path);
@@ -103,6 +104,8 @@ int file_make_dirs(const char *path, mode_t mode, struct error *err)
 			return error_sys(err, -errno, "create folder %s", prefix);
 		prefix[i] = path[i];
 	}
+	if (stat(path, &info) == 0 && !S_ISDIR(info.st_mode))
+		return error_sys(err, -ENOTDIR, "create folder %s", path);
 	return 0;
 }
 
@@ -110,12 +113,18 @@ int file_draft_open(struct file_draft *draft, const char *path, mode_t mode, str
 {
 	const char *slash = strrchr(path, '/');
 	const char *name = slash ? slash + 1 : path;
+	struct stat info;
 
 	draft->stream = NULL;
 	int len = snprintf(draft->draft_path, PATH_MAX, "%.*s.%.*s.XXXXXX" FILE_DRAFT_SUFFIX,
 			   (int)(name - path), path, DRAFT_STEM_MAX, name);
 	if (len >= PATH_MAX || strlen(name) > NAME_MAX || !text_copy(draft->path, PATH_MAX, path))
 		return error_sys(err, -ENAMETOOLONG, "write %.80s", path);
+	/* Otherwise only the commit would fail, when the work is already done. */
+	if (lstat(path, &info) == 0 && S_ISDIR(info.st_mode))
+		return error_sys(err, -EISDIR, "write %s", path);
+	if (*name == '\0')
+		return error_sys(err, -ENOENT, "write \"%s\"", path);
 
 	auto_close int fd = mkostemps(draft->draft_path, strlen(FILE_DRAFT_SUFFIX), O_CLOEXEC);
 	if (fd < 0)
