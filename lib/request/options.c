@@ -12,8 +12,6 @@
 /* "1 h 30 min 15 s" is one value. */
 #define MAX_VALUE_WORDS 6
 
-_Static_assert(OPTIONS_MAX_TEXT == WORDS_MAX_TEXT, "words_split enforces the limit");
-
 /* A setter returns -ERANGE for a value that is of its kind but out of bounds, and -EINVAL for any
  * other. A failure changes nothing. */
 struct option_row {

@@ -4,8 +4,9 @@
 
 #include "base/buffer.h"
 #include "format/format.h"
+#include "request/words.h"
 
-#define OPTIONS_MAX_TEXT (4 * KIB)
+#define OPTIONS_MAX_TEXT WORDS_MAX_TEXT
 #define OPTIONS_MIN_RATE_HZ 1
 #define OPTIONS_MAX_RATE_HZ 10000
 #define OPTIONS_DEFAULT_RATE_HZ 99

@@ -11,8 +11,6 @@
 
 #define EXAMPLE "for example, write */15 * * * *, @hourly or @every 10m"
 
-_Static_assert(SCHEDULE_MAX_TEXT == WORDS_MAX_TEXT, "words_split enforces the limit");
-
 static const struct descriptor {
 	const char *name;
 	enum schedule_kind kind;
