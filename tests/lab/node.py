@@ -1,14 +1,13 @@
 """The namespaces of the lab's node: processes, mounts, network and host name of its own."""
 import contextlib
 import ctypes
-import os
 import subprocess
 from pathlib import Path
 
 from support import TOOLS, run, stop
 
 libc = ctypes.CDLL(None, use_errno=True)
-PATH = f"/usr/local/bin:{TOOLS}/node/usr/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+PATH = f"/usr/local/bin:{TOOLS}/cluster-node/usr/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 def set_namespace(file):
