@@ -87,7 +87,7 @@ static void check_stopped(void *context)
 {
 	struct agent *agent = context;
 	uint64_t now_ns = clock_monotonic_ns();
-	bool saved = LIST_EMPTY(&agent->supervisors.living);
+	bool saved = LIST_EMPTY(&agent->processes.living);
 
 	if (saved)
 		agent->stop_deadline_ns = MIN(agent->stop_deadline_ns, now_ns + LAST_WORDS_NS);
@@ -118,7 +118,7 @@ static void on_signal(void *context, uint32_t events)
 	(void)events;
 	while (read(agent->signal_fd, &info, sizeof(info)) == sizeof(info)) {
 		if (info.ssi_signo == SIGCHLD)
-			supervisors_reap(&agent->supervisors);
+			job_processes_reap(&agent->processes);
 		else
 			begin_stopping(agent);
 	}
@@ -213,7 +213,7 @@ static int agent_start(struct agent *agent, struct error *err)
 	size_queue(agent);
 	if (choose_node(agent, err) < 0 || loop_new(&agent->loop, err) < 0 ||
 	    watch_signals(agent, err) < 0 || watch_clock(agent, err) < 0 ||
-	    supervisors_init(&agent->supervisors, agent->loop, config->hang_timeout_ns, err) < 0 ||
+	    job_processes_init(&agent->processes, agent->loop, config->hang_timeout_ns, err) < 0 ||
 	    ledger_open(&agent->ledger, agent->loop, config->data_dir, &agent->inherited, err) <
 		    0 ||
 	    http_client_new(agent->loop, &agent->http, err) < 0 ||
@@ -238,7 +238,7 @@ static int agent_start(struct agent *agent, struct error *err)
 static void agent_deinit(struct agent *agent)
 {
 	agent->stopping = true;
-	supervisors_kill(&agent->supervisors);
+	job_processes_kill(&agent->processes);
 	ledger_close(&agent->ledger);
 	trackers_free(agent);
 	grants_deinit(&agent->grants);

@@ -5,13 +5,13 @@
 #include "config.h"
 #include "grants.h"
 #include "health.h"
+#include "job_process.h"
 #include "kube/events.h"
 #include "kube/watch.h"
 #include "ledger.h"
 #include "queue.h"
 #include "rules.h"
 #include "store/store.h"
-#include "supervisor.h"
 
 struct agent {
 	const struct config *config;
@@ -25,7 +25,7 @@ struct agent {
 	struct health_server *health;
 	struct ledger ledger;
 	struct grants grants;
-	struct supervisors supervisors;
+	struct job_processes processes;
 	struct queue queue;
 
 	/* All three are NULL without a cluster. */

@@ -72,7 +72,7 @@ static void end(struct run *run, int result)
 	run->state = RUN_ENDED;
 	run->result = result;
 	run->ended_ns = clock_monotonic_ns();
-	run->supervisor = NULL;
+	run->process = NULL;
 	queue_leave(&run->agent->queue, &run->ticket);
 	metric_add(METRIC_JOBS, outcome_name(run), 1);
 	if (run->launched_wall_ns)
@@ -160,13 +160,13 @@ static void on_ended(void *context, int code, const char *message)
 
 static void launch(struct run *run)
 {
-	static const struct supervisor_handler handler = { on_report, on_ended };
+	static const struct job_process_handler handler = { on_report, on_ended };
 	auto_buffer struct buffer spec = { 0 };
 
 	int r = launch_prepare(run, &spec, &run->error);
 	if (r == 0)
-		r = supervisor_start(&run->agent->supervisors, &spec, &handler, run,
-				     &run->supervisor, &run->error);
+		r = job_process_start(&run->agent->processes, &spec, &handler, run, &run->process,
+				      &run->error);
 	if (r < 0) {
 		end(run, r);
 		return;
@@ -221,8 +221,8 @@ void run_stop(struct run *run)
 	if (run->stopped || run->state == RUN_ENDED)
 		return;
 	run->stopped = true;
-	if (run->supervisor)
-		supervisor_stop(run->supervisor);
+	if (run->process)
+		job_process_stop(run->process);
 	else
 		end(run, error_set(&run->error, -ECANCELED, "stopped before sampling began"));
 }

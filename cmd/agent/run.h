@@ -29,7 +29,7 @@ struct run {
 	const struct pod *pod;   /* as it was when the run was made */
 	struct run_order order;
 	struct ticket ticket;
-	struct supervisor *supervisor;
+	struct job_process *process;
 
 	enum run_state state;
 	bool stopped;

@@ -11,16 +11,19 @@
 
 bool patterns_match(const char *patterns, const char *name)
 {
+	bool matches = false;
+
 	for (const char *next = patterns; *next;) {
 		char pattern[NAME_MAX + 1];
 		size_t len = strcspn(next, "," SPACE);
 
 		snprintf(pattern, sizeof(pattern), "%.*s", (int)len, next);
-		if (len > 0 && fnmatch(pattern, name, 0) == 0)
-			return true;
+		if (pattern[0] == '!' && fnmatch(pattern + 1, name, 0) == 0)
+			return false;
+		matches |= fnmatch(pattern, name, 0) == 0;
 		next += MAX(len, 1);
 	}
-	return false;
+	return matches;
 }
 
 bool text_is_word(const char *text, const char *word)

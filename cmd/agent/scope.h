@@ -15,7 +15,7 @@
 
 #define SCOPE_DEFAULT_DURATION_NS (30 * NS_PER_SECOND)
 
-/* Whether `name` matches one of a list such as "shop, team-*". */
+/* Whether `name` matches a list such as "shop, team-*, !team-pay". An exclusion wins. */
 bool patterns_match(const char *patterns, const char *name);
 
 /* Whether `text` is `word`, but for letter case and the space around it. */

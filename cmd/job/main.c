@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "job/worker.h"
+#include "supervise.h"
 
 #define EXIT_USAGE 2
 
@@ -19,6 +20,8 @@ int main(int argc, char **argv)
 {
 	if (argc == 2 && text_equal(argv[1], WORKER_ROLE))
 		work();
+	if (argc == 2 && text_equal(argv[1], SUPERVISE_ROLE))
+		return supervise_main();
 	fputs("podprof-job is internal to podprof; see `podprof --help`\n", stderr);
 	return EXIT_USAGE;
 }

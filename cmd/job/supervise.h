@@ -3,7 +3,7 @@
  * Standard input is the job, as the JSON that cmd/agent/launch.c writes. TERM, which the agent has
  * blocked before the program starts, stops it and saves what was gathered. Standard output is one
  * JSON object a line, whose "event" is one of:
- *     alive     about once a second
+ *     alive     about once a second while sampling
  *     opened    pid, name: a process's memory was opened
  *     started   sampling has begun
  *     saved     path, flamegraph, file, samples, partial, note: a window is on disk
@@ -12,6 +12,7 @@
 
 #include "base/macros.h"
 
+#define SUPERVISE_ROLE "supervise"
 #define SUPERVISE_MAX_LINE (64 * KIB)
 
 /* Returns the program's exit status. */

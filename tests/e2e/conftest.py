@@ -8,6 +8,7 @@ from support import stop
 
 pytest_plugins = [
     "recording",
+    "agent_fixtures",
     "runc_fixtures",
     "store_fixtures",
     "lab.fixtures",

@@ -104,6 +104,8 @@ static const struct request_case {
 	  .expected = "1s 99:" },
 	{ "the start of a name allows nothing", "--allow-namespaces=team", .request = "1s",
 	  .expected = "not allowed" },
+	{ "an exclusion wins", "--allow-namespaces=team-*,!team-a", .request = "1s",
+	  .expected = "not allowed" },
 	{ "a namespace can be denied", "--deny-namespaces=kube-*,team-a", .request = "1s",
 	  .expected = "is denied" },
 };

@@ -1,4 +1,4 @@
-#include "supervisor.h"
+#include "job_process.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -10,16 +10,16 @@
 #include "../job/supervise.h"
 #include "base/cleanup.h"
 #include "base/file.h"
-#include "base/text.h"
+#include "base/proc.h"
+#include "job/protocol.h"
 #include "request/duration.h"
 
-#define PROGRAM_NAME "podprof-job"
 /* More than a pipe holds, so that a child that has exited is read to its end. */
 #define MAX_READS_AT_ONCE 32
 
-struct supervisor {
-	struct supervisors *all;
-	const struct supervisor_handler *handler;
+struct job_process {
+	struct job_processes *all;
+	const struct job_process_handler *handler;
 	void *context;
 	pid_t pid; /* not reaped while this struct lives, so it cannot be reused */
 	int report_fd;
@@ -29,47 +29,45 @@ struct supervisor {
 	bool has_verdict;
 	int code;
 	struct error error;
-	LIST_ENTRY(supervisor) link;
+	LIST_ENTRY(job_process) link;
 };
 
-int supervisors_init(struct supervisors *all, struct loop *loop, uint64_t hang_timeout_ns,
-		     struct error *err)
+int job_processes_init(struct job_processes *all, struct loop *loop, uint64_t hang_timeout_ns,
+		       struct error *err)
 {
-	*all = (struct supervisors){ .loop = loop, .hang_timeout_ns = hang_timeout_ns };
-	if (readlink("/proc/self/exe", all->program, PATH_MAX - sizeof(PROGRAM_NAME)) < 0)
-		return error_sys(err, -errno, "find this program");
-
-	char *slash = strrchr(all->program, '/');
-	text_copy(slash ? slash + 1 : all->program, sizeof(PROGRAM_NAME), PROGRAM_NAME);
+	*all = (struct job_processes){ .loop = loop, .hang_timeout_ns = hang_timeout_ns };
+	int r = proc_sibling_program(WORKER_PROGRAM, all->program, err);
+	if (r < 0)
+		return r;
 	if (access(all->program, X_OK) < 0)
 		return error_set(err, -ENOENT, "%s is missing; install it beside podprof-agent",
 				 all->program);
 	return 0;
 }
 
-static void finish(struct supervisor *supervisor)
+static void finish(struct job_process *process)
 {
-	struct supervisor last = *supervisor;
+	struct job_process last = *process;
 
-	LIST_REMOVE(supervisor, link);
-	loop_watcher_stop(&supervisor->watcher);
-	loop_timer_stop(&supervisor->silence);
-	fd_release(&supervisor->report_fd);
-	buffer_deinit(&supervisor->input);
-	free(supervisor);
+	LIST_REMOVE(process, link);
+	loop_watcher_stop(&process->watcher);
+	loop_timer_stop(&process->silence);
+	fd_release(&process->report_fd);
+	buffer_deinit(&process->input);
+	free(process);
 	last.handler->ended(last.context, last.code, last.error.text);
 }
 
 /* Does not wait for the exit, which a stuck disk could put off for ever. */
-static void abandon(struct supervisor *supervisor, int code, const char *why)
+static void abandon(struct job_process *process, int code, const char *why)
 {
-	kill(supervisor->pid, SIGKILL);
-	if (!supervisor->has_verdict)
-		supervisor->code = error_set(&supervisor->error, code, "%s", why);
-	finish(supervisor);
+	kill(process->pid, SIGKILL);
+	if (!process->has_verdict)
+		process->code = error_set(&process->error, code, "%s", why);
+	finish(process);
 }
 
-static int take_line(struct supervisor *supervisor, const char *line, size_t len)
+static int take_line(struct job_process *process, const char *line, size_t len)
 {
 	auto_json struct json *report = NULL;
 
@@ -79,25 +77,25 @@ static int take_line(struct supervisor *supervisor, const char *line, size_t len
 		return -EPROTO;
 
 	if (strcmp(event, "ended") == 0) {
-		supervisor->has_verdict = true;
-		supervisor->code = (int)json_i64(json_get(report, "code"), -EPROTO);
-		error_edit(&supervisor->error, ERROR_SET, supervisor->code, "%s",
+		process->has_verdict = true;
+		process->code = (int)json_i64(json_get(report, "code"), -EPROTO);
+		error_edit(&process->error, ERROR_SET, process->code, "%s",
 			   json_string(json_get(report, "message")) ?: "");
 	} else if (strcmp(event, "alive") != 0) {
-		supervisor->handler->report(supervisor->context, event, report);
+		process->handler->report(process->context, event, report);
 	}
 	return 0;
 }
 
-static int take_lines(struct supervisor *supervisor)
+static int take_lines(struct job_process *process)
 {
-	struct buffer *input = &supervisor->input;
+	struct buffer *input = &process->input;
 	const char *end;
 
 	while (!input->failed && (end = memchr(input->data, '\n', input->len))) {
 		size_t len = (size_t)(end - input->data);
 
-		if (take_line(supervisor, input->data, len) < 0)
+		if (take_line(process, input->data, len) < 0)
 			return -EPROTO;
 		buffer_consume(input, len + 1);
 	}
@@ -105,19 +103,19 @@ static int take_lines(struct supervisor *supervisor)
 }
 
 /* Returns 1 if there was anything to read, 0 if not, or -EPROTO. */
-static int read_reports(struct supervisor *supervisor)
+static int read_reports(struct job_process *process)
 {
 	char piece[4 * KIB];
 
 	for (int reads = 0; reads < MAX_READS_AT_ONCE; reads++) {
-		ssize_t len = read(supervisor->report_fd, piece, sizeof(piece));
+		ssize_t len = read(process->report_fd, piece, sizeof(piece));
 
 		if (len == 0)
-			loop_watcher_stop(&supervisor->watcher);
+			loop_watcher_stop(&process->watcher);
 		if (len <= 0)
 			return reads > 0;
-		buffer_append(&supervisor->input, piece, (size_t)len);
-		if (take_lines(supervisor) < 0)
+		buffer_append(&process->input, piece, (size_t)len);
+		if (take_lines(process) < 0)
 			return -EPROTO;
 	}
 	return 1;
@@ -127,19 +125,19 @@ static int read_reports(struct supervisor *supervisor)
  * the agent that stood still. */
 static void check_on(void *context)
 {
-	struct supervisor *supervisor = context;
-	struct supervisors *all = supervisor->all;
+	struct job_process *process = context;
+	struct job_processes *all = process->all;
 	char timeout[DURATION_TEXT_SIZE];
 	struct error why;
 
-	int r = read_reports(supervisor);
+	int r = read_reports(process);
 	if (r < 0)
-		abandon(supervisor, r, "the job's supervisor sent a malformed report");
+		abandon(process, r, "the job's supervisor sent a malformed report");
 	else if (r > 0)
-		loop_timer_start(all->loop, &supervisor->silence, all->hang_timeout_ns, check_on,
-				 supervisor);
-	else if (!loop_timer_is_running(&supervisor->silence))
-		abandon(supervisor,
+		loop_timer_start(all->loop, &process->silence, all->hang_timeout_ns, check_on,
+				 process);
+	else if (!loop_timer_is_running(&process->silence))
+		abandon(process,
 			error_set(&why, -ETIMEDOUT,
 				  "the job hung for %s and was killed; check the node's disk and "
 				  "load, or raise --hang-timeout",
@@ -163,25 +161,25 @@ static int explain_exit(int status, struct error *err)
 			 WTERMSIG(status) == SIGKILL ? "; check the agent's memory limit" : "");
 }
 
-void supervisors_reap(struct supervisors *all)
+void job_processes_reap(struct job_processes *all)
 {
 	int status;
 
 	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-		struct supervisor *supervisor;
+		struct job_process *process;
 
-		LIST_FOREACH(supervisor, &all->living, link)
-			if (supervisor->pid == pid)
+		LIST_FOREACH(process, &all->living, link)
+			if (process->pid == pid)
 				break;
-		if (!supervisor)
+		if (!process)
 			continue;
-		if (read_reports(supervisor) < 0 || !supervisor->has_verdict)
-			supervisor->code = explain_exit(status, &supervisor->error);
-		finish(supervisor);
+		if (read_reports(process) < 0 || !process->has_verdict)
+			process->code = explain_exit(status, &process->error);
+		finish(process);
 	}
 }
 
-void supervisors_kill(struct supervisors *all)
+void job_processes_kill(struct job_processes *all)
 {
 	while (!LIST_EMPTY(&all->living))
 		abandon(LIST_FIRST(&all->living), -ETIMEDOUT,
@@ -192,7 +190,7 @@ void supervisors_kill(struct supervisors *all)
  * own keeps the terminal's Ctrl-C from the child. */
 static int spawn(char *program, int spec_fd, int report_fd, pid_t *ret)
 {
-	char command[] = "supervise";
+	char command[] = SUPERVISE_ROLE;
 	char *const argv[] = { program, command, NULL }, *const environment[] = { NULL };
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
@@ -227,14 +225,14 @@ static int open_spec(const struct buffer *spec, struct error *err)
 	return fd_take(&fd);
 }
 
-int supervisor_start(struct supervisors *all, const struct buffer *spec,
-		     const struct supervisor_handler *handler, void *context,
-		     struct supervisor **ret, struct error *err)
+int job_process_start(struct job_processes *all, const struct buffer *spec,
+		      const struct job_process_handler *handler, void *context,
+		      struct job_process **ret, struct error *err)
 {
-	auto_free struct supervisor *supervisor = calloc(1, sizeof(*supervisor));
+	auto_free struct job_process *process = calloc(1, sizeof(*process));
 	int ends[2];
 
-	if (!supervisor)
+	if (!process)
 		return error_no_memory(err);
 	auto_close int spec_fd = open_spec(spec, err);
 	if (spec_fd < 0)
@@ -245,29 +243,28 @@ int supervisor_start(struct supervisors *all, const struct buffer *spec,
 	auto_close int write_fd = ends[1];
 	fcntl(read_fd, F_SETFL, O_NONBLOCK);
 
-	int r = loop_watcher_start(all->loop, &supervisor->watcher, read_fd, EPOLLIN, on_readable,
-				   supervisor, err);
+	int r = loop_watcher_start(all->loop, &process->watcher, read_fd, EPOLLIN, on_readable,
+				   process, err);
 	if (r < 0)
 		return r;
-	r = spawn(all->program, spec_fd, write_fd, &supervisor->pid);
+	r = spawn(all->program, spec_fd, write_fd, &process->pid);
 	if (r < 0) {
-		loop_watcher_stop(&supervisor->watcher);
+		loop_watcher_stop(&process->watcher);
 		error_edit(err, ERROR_SYS, r, "run %s", all->program);
 		return -ECHILD;
 	}
 
-	supervisor->all = all;
-	supervisor->handler = handler;
-	supervisor->context = context;
-	supervisor->report_fd = fd_take(&read_fd);
-	loop_timer_start(all->loop, &supervisor->silence, all->hang_timeout_ns, check_on,
-			 supervisor);
-	LIST_INSERT_HEAD(&all->living, supervisor, link);
-	*ret = pointer_take(&supervisor);
+	process->all = all;
+	process->handler = handler;
+	process->context = context;
+	process->report_fd = fd_take(&read_fd);
+	loop_timer_start(all->loop, &process->silence, all->hang_timeout_ns, check_on, process);
+	LIST_INSERT_HEAD(&all->living, process, link);
+	*ret = pointer_take(&process);
 	return 0;
 }
 
-void supervisor_stop(const struct supervisor *supervisor)
+void job_process_stop(const struct job_process *process)
 {
-	kill(supervisor->pid, SIGTERM);
+	kill(process->pid, SIGTERM);
 }

@@ -8,16 +8,16 @@
 #include "base/json.h"
 #include "loop/loop.h"
 
-struct supervisor;
+struct job_process;
 
-struct supervisors {
+struct job_processes {
 	struct loop *loop;
 	uint64_t hang_timeout_ns;
 	char program[PATH_MAX];
-	LIST_HEAD(, supervisor) living;
+	LIST_HEAD(, job_process) living;
 };
 
-struct supervisor_handler {
+struct job_process_handler {
 	/* Any report but "alive" and "ended". It must not free the supervisor. */
 	void (*report)(void *context, const char *event, const struct json *report);
 	/* Called once, however the child ended; the supervisor is freed by then. */
@@ -25,19 +25,19 @@ struct supervisor_handler {
 };
 
 /* Finds podprof-job beside this program. */
-must_check int supervisors_init(struct supervisors *all, struct loop *loop,
-				uint64_t hang_timeout_ns, struct error *err);
+must_check int job_processes_init(struct job_processes *all, struct loop *loop,
+				  uint64_t hang_timeout_ns, struct error *err);
 
 /* Call on SIGCHLD. It also reaps what an agent that is PID 1 inherits. */
-void supervisors_reap(struct supervisors *all);
+void job_processes_reap(struct job_processes *all);
 
 /* Kills every child. Each `ended` is called. */
-void supervisors_kill(struct supervisors *all);
+void job_processes_kill(struct job_processes *all);
 
 /* No callback runs from within this call. */
-must_check int supervisor_start(struct supervisors *all, const struct buffer *spec,
-				const struct supervisor_handler *handler, void *context,
-				struct supervisor **ret, struct error *err);
+must_check int job_process_start(struct job_processes *all, const struct buffer *spec,
+				 const struct job_process_handler *handler, void *context,
+				 struct job_process **ret, struct error *err);
 
 /* Asks it to save what it has gathered, and end. */
-void supervisor_stop(const struct supervisor *supervisor);
+void job_process_stop(const struct job_process *process);
