@@ -45,6 +45,7 @@ def _kernel_mount(kind, destination, *options):
 def _make_root(root, files):
     for folder in ("usr", "etc/alternatives", "proc", "dev", "tmp"):
         (root / folder).mkdir(parents=True)
+    (root / "tmp").chmod(0o1777)  # runc gives a tmpfs the mode of the folder that it covers
     for link in ("bin", "sbin", "lib", "lib64"):
         (root / link).symlink_to(f"usr/{link}")
     shutil.copytree(WORKLOADS, root / "workloads")
