@@ -44,7 +44,7 @@ static struct census_entry *entry_for(struct census *census, const struct cgroup
 	struct census_entry *entry = &census->entries[census->count++];
 	*entry = (struct census_entry){
 		.identity = *identity,
-		.evidence = identity->nesting > 0 ? CENSUS_NAMED : CENSUS_UNVERIFIED,
+		.named = identity->nesting > 0,
 		.controllers = strdup(line->controllers),
 		.path = strndup(line->path, identity->path_len),
 		.oldest_start_ticks = UINT64_MAX,
@@ -91,7 +91,7 @@ static int add_process(struct scan *scan, pid_t pid, struct error *err)
 /* Whether `entry` is a second cgroup with the ID of `other`, and not the true one. */
 static bool is_double(const struct census_entry *entry, const struct census_entry *other)
 {
-	if (other->evidence != CENSUS_NAMED || strcmp(entry->identity.id, other->identity.id) != 0)
+	if (!other->named || strcmp(entry->identity.id, other->identity.id) != 0)
 		return false;
 	/* A tenant can name a cgroup below its own for a neighbour, but never one above. */
 	if (entry->identity.nesting != other->identity.nesting)
@@ -101,20 +101,14 @@ static bool is_double(const struct census_entry *entry, const struct census_entr
 	       entry->oldest_start_ticks > other->oldest_start_ticks;
 }
 
-static bool verify(const struct census *census, struct census_entry *entry)
+static bool is_container(const struct census *census, const struct census_entry *entry)
 {
-	if (entry->evidence == CENSUS_NAMED) {
-		for (size_t i = 0; i < census->count; i++)
-			if (is_double(entry, &census->entries[i]))
-				return false;
-		return true;
-	}
-
-	auto_close int proc_fd = proc_open(entry->oldest_pid, NULL);
-	int r = proc_fd < 0 ? proc_fd : isolation_check_first_process(proc_fd, NULL);
-	if (r == 0)
-		entry->evidence = CENSUS_ISOLATED;
-	return r == 0 || r == -EACCES;
+	if (!entry->named)
+		return isolation_is_first_process(entry->oldest_pid);
+	for (size_t i = 0; i < census->count; i++)
+		if (is_double(entry, &census->entries[i]))
+			return false;
+	return true;
 }
 
 static void keep_containers(struct census *census)
@@ -122,7 +116,7 @@ static void keep_containers(struct census *census)
 	for (size_t i = census->count; i-- > 0;) {
 		struct census_entry *entry = &census->entries[i];
 
-		if (!verify(census, entry)) {
+		if (!is_container(census, entry)) {
 			entry_deinit(entry);
 			memmove(entry, entry + 1, (--census->count - i) * sizeof(*entry));
 		}
@@ -159,7 +153,6 @@ void census_deinit(struct census *census)
 /* How well an entry fits an ID, from worst to best. */
 enum fit {
 	FIT_NONE,
-	FIT_UNVERIFIED_NAME,
 	FIT_HEX_PREFIX,
 	FIT_NAME,
 	FIT_HEX_ID,
@@ -167,14 +160,11 @@ enum fit {
 
 static enum fit fit(const struct census_entry *entry, const char *id)
 {
-	if (entry->evidence == CENSUS_NAMED) {
-		if (strncasecmp(entry->identity.id, id, strlen(id)) != 0)
-			return FIT_NONE;
-		return strlen(id) == CONTAINER_HEX_ID_LEN ? FIT_HEX_ID : FIT_HEX_PREFIX;
-	}
-	if (strcmp(entry->identity.id, id) != 0)
+	if (!entry->named)
+		return strcmp(entry->identity.id, id) == 0 ? FIT_NAME : FIT_NONE;
+	if (strncasecmp(entry->identity.id, id, strlen(id)) != 0)
 		return FIT_NONE;
-	return entry->evidence == CENSUS_ISOLATED ? FIT_NAME : FIT_UNVERIFIED_NAME;
+	return strlen(id) == CONTAINER_HEX_ID_LEN ? FIT_HEX_ID : FIT_HEX_PREFIX;
 }
 
 static int refuse_ambiguous(const struct census *census, const char *id, enum fit best_fit,

@@ -4,15 +4,11 @@
 #include "base/proc.h"
 #include "container/identity.h"
 
-enum census_evidence {
-	CENSUS_NAMED,      /* its cgroup is named for a hex ID */
-	CENSUS_ISOLATED,   /* it is set apart as a container is, and the ID is its cgroup's name */
-	CENSUS_UNVERIFIED, /* any other cgroup, where a right is missing to tell */
-};
-
 struct census_entry {
 	struct container_identity identity;
-	enum census_evidence evidence;
+	/* Its cgroup is named for a hex ID. If not, it is set apart as a container is, and the
+	 * cgroup's own name is taken for its ID. */
+	bool named;
 	char *controllers; /* these two are its cgroup, as in a cgroup_line */
 	char *path;
 	struct pid_list pids;

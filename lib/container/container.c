@@ -305,7 +305,7 @@ static int open_by_id(struct container *container, const char *root, struct erro
 		return r;
 
 	text_copy(container->id, sizeof(container->id), entry->identity.id);
-	if (entry->evidence != CENSUS_NAMED) {
+	if (!entry->named) {
 		struct container_ref ref = { .init_pid = entry->oldest_pid,
 					     .init_start_ticks = entry->oldest_start_ticks,
 					     .cgroup_root = root };

@@ -31,10 +31,8 @@ static int add_census(struct inventory *inventory, struct error *err)
 	int r = census_take(&census, err);
 	for (size_t i = 0; r == 0 && i < census.count; i++) {
 		struct census_entry *entry = &census.entries[i];
-
-		if (entry->evidence == CENSUS_UNVERIFIED)
-			continue;
 		struct inventory_item *item = add_item(inventory);
+
 		if (!item)
 			return error_no_memory(err);
 		set_name(item->id, entry->identity.id);

@@ -1,70 +1,86 @@
 #include "container/isolation.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/proc.h"
-
-#define MOUNT_NAMESPACE "ns/mnt"
-#define ROOT_FOLDER "root"
-
-static int stat_link(int proc_fd, const char *link, struct stat *ret, struct error *err)
-{
-	auto_close int thread_fd = proc_open_live_thread(proc_fd, err);
-
-	if (thread_fd < 0)
-		return thread_fd;
-	if (fstatat(thread_fd, link, ret, 0) == 0)
-		return 0;
-	if (errno == EACCES || errno == EPERM)
-		return error_set(err, -EACCES,
-				 "SYS_PTRACE is needed to tell its processes from the host's; "
-				 "run as root, or add that capability");
-	return error_set(err, -ESRCH, "the process has ended");
-}
-
-/* Returns -EPERM if the link leads to the same thing for `other`. */
-static int check_differs(int proc_fd, pid_t other, const char *link, struct error *err)
-{
-	struct stat its;
-	struct stat others;
-	auto_close int other_fd = proc_open(other, err);
-
-	int r = other_fd < 0 ? other_fd : stat_link(proc_fd, link, &its, err);
-	if (r == 0)
-		r = stat_link(other_fd, link, &others, err);
-	if (r == 0 && its.st_dev == others.st_dev && its.st_ino == others.st_ino)
-		return error_set(err, -EPERM, "it is a process of the host");
-	return r;
-}
+#include "container/mountinfo.h"
 
 int isolation_mount_namespace(int proc_fd, uint64_t *ret, struct error *err)
 {
+	auto_close int thread_fd = proc_open_live_thread(proc_fd, err);
 	struct stat namespace;
 
-	int r = stat_link(proc_fd, MOUNT_NAMESPACE, &namespace, err);
-	if (r == 0)
+	if (thread_fd < 0)
+		return thread_fd;
+	if (fstatat(thread_fd, "ns/mnt", &namespace, 0) == 0) {
 		*ret = namespace.st_ino;
-	return r;
+		return 0;
+	}
+	if (errno == EACCES || errno == EPERM)
+		return error_set(err, -EACCES,
+				 "the SYS_PTRACE capability is needed to tell its processes from "
+				 "the host's; add it, or use sudo");
+	return error_set(err, -ESRCH, "the process has ended");
 }
 
 int isolation_own_mount_namespace(int proc_fd, uint64_t *ret, struct error *err)
 {
-	int r = check_differs(proc_fd, getpid(), MOUNT_NAMESPACE, err);
+	const pid_t outsiders[] = { getpid(), 1 };
+	uint64_t its;
 
-	if (r == 0)
-		r = check_differs(proc_fd, 1, MOUNT_NAMESPACE, err);
-	return r < 0 ? r : isolation_mount_namespace(proc_fd, ret, err);
+	int r = isolation_mount_namespace(proc_fd, &its, err);
+	if (r < 0)
+		return r;
+	for (size_t i = 0; i < ARRAY_LEN(outsiders); i++) {
+		auto_close int fd = proc_open(outsiders[i], err);
+		uint64_t theirs;
+
+		r = fd < 0 ? fd : isolation_mount_namespace(fd, &theirs, err);
+		if (r < 0)
+			return r;
+		if (theirs == its)
+			return error_set(err, -EPERM,
+					 "it is a process of the host; profile it by its PID");
+	}
+	*ret = its;
+	return 0;
 }
 
-int isolation_check_first_process(int proc_fd, struct error *err)
+/* A process that was merely chrooted has none. */
+static bool find_root_mount(pid_t pid, struct mountinfo *info, struct mount *ret)
 {
-	struct proc_stat stat;
+	auto_close int proc_fd = proc_open(pid, NULL);
+	auto_close int thread_fd = proc_fd < 0 ? proc_fd : proc_open_live_thread(proc_fd, NULL);
 
-	int r = proc_read_stat(proc_fd, &stat, err);
-	if (r == 0)
-		r = check_differs(proc_fd, stat.parent, MOUNT_NAMESPACE, err);
-	return r < 0 ? r : check_differs(proc_fd, 1, ROOT_FOLDER, err);
+	if (thread_fd < 0 || mountinfo_open(info, thread_fd) < 0)
+		return false;
+	while (mountinfo_next(info, ret))
+		if (strcmp(ret->point, "/") == 0)
+			return true;
+	return false;
+}
+
+static bool has_root(pid_t pid, const struct mount *root)
+{
+	auto_mountinfo struct mountinfo info = { 0 };
+	struct mount its;
+
+	return find_root_mount(pid, &info, &its) && strcmp(its.device, root->device) == 0 &&
+	       strcmp(its.root, root->root) == 0;
+}
+
+bool isolation_is_first_process(pid_t pid)
+{
+	auto_close int proc_fd = proc_open(pid, NULL);
+	auto_mountinfo struct mountinfo info = { 0 };
+	struct proc_stat stat;
+	struct mount root;
+
+	return proc_fd >= 0 && proc_read_stat(proc_fd, &stat, NULL) == 0 &&
+	       find_root_mount(pid, &info, &root) && !has_root(stat.parent, &root) &&
+	       !has_root(1, &root);
 }
 
 const struct cgroup_line *isolation_separate_cgroup(const struct cgroups *cgroups,

@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "container/container.h"
+#include "container/mountinfo.h"
 #include "container/procs.h"
 
 /* The kernel's fixed inode number for the first cgroup namespace. */
@@ -14,51 +15,6 @@
 
 /* How many cgroups to try in place of the ancestors that a cgroup namespace leaves unnamed. */
 #define MAX_GUESSES 65536
-
-struct mount {
-	const char *root; /* the cgroup that is mounted, relative to our cgroup namespace */
-	const char *point;
-	const char *type;
-	const char *options;
-};
-
-/* mountinfo writes spaces and the like as \ooo. */
-static char *unescape(char *text)
-{
-	char *out = text;
-
-	for (const char *at = text; *at; at++) {
-		if (at[0] == '\\' && strspn(at + 1, "01234567") >= 3) {
-			*out++ = (char)((at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0'));
-			at += 3;
-		} else {
-			*out++ = *at;
-		}
-	}
-	*out = '\0';
-	return text;
-}
-
-/* ID PARENT DEVICE ROOT POINT ... - TYPE SOURCE OPTIONS */
-static bool parse_mount(char *line, struct mount *ret)
-{
-	char *tail = strstr(line, " - ");
-	char *fields[5];
-
-	if (!tail)
-		return false;
-	*tail = '\0';
-	tail += strlen(" - ");
-	for (size_t i = 0; i < ARRAY_LEN(fields); i++)
-		if (!(fields[i] = strsep(&line, " ")))
-			return false;
-	ret->root = unescape(fields[3]);
-	ret->point = unescape(fields[4]);
-	ret->type = strsep(&tail, " ");
-	strsep(&tail, " ");
-	ret->options = strsep(&tail, "\n");
-	return ret->options != NULL;
-}
 
 static bool mounts_hierarchy(const struct mount *mount, const char *controllers)
 {
@@ -120,18 +76,16 @@ static int open_through(const struct mount *mount, const char *path, pid_t witne
 int cgroup_open_folder(const char *root, const struct cgroup_line *line, pid_t witness)
 {
 	auto_free char *real_root = realpath(root ? root : CONTAINER_DEFAULT_CGROUP_ROOT, NULL);
-	auto_file FILE *mounts = fopen("/proc/self/mountinfo", "re");
-	auto_free char *text = NULL;
-	size_t capacity = 0;
+	auto_close int proc_fd = open("/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	auto_mountinfo struct mountinfo info = { 0 };
 	int fd = -ENOENT;
 
-	while (fd < 0 && real_root && mounts && getline(&text, &capacity, mounts) > 0) {
-		struct mount mount;
-
-		if (parse_mount(text, &mount) && mounts_hierarchy(&mount, line->controllers) &&
+	if (!real_root || mountinfo_open(&info, proc_fd) < 0)
+		return -ENOENT;
+	for (struct mount mount; fd < 0 && mountinfo_next(&info, &mount);)
+		if (mounts_hierarchy(&mount, line->controllers) &&
 		    cgroup_path_below(mount.point, real_root))
 			fd = open_through(&mount, line->path, witness);
-	}
 	return fd;
 }
 
