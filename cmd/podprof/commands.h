@@ -9,6 +9,7 @@
 
 /* Each takes its own name as argv[0], and returns the exit status. */
 int command_record(int argc, char **argv);
+int command_ps(int argc, char **argv);
 
 printf_like(1, 2) void say(const char *format, ...);
 

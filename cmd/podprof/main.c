@@ -11,6 +11,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 } commands[] = {
 	{ "record", "profile a process, a container or a command", command_record },
+	{ "ps", "list containers, their processes and their runtimes", command_ps },
 };
 
 static void print_usage(FILE *out)

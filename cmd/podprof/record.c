@@ -306,10 +306,11 @@ static int record(struct recording *recording, int argc, char **argv)
 		upload_print_help(long_options);
 		return EXIT_SUCCESS;
 	}
-	if (check_outputs(recording, &err) < 0 || launch_init(&launch, &err) < 0)
+	if (check_outputs(recording, &err) < 0 ||
+	    target_aim(&recording->target, &recording->spec, &err) < 0 ||
+	    launch_init(&launch, &err) < 0)
 		return fail(&err);
 
-	target_aim(&recording->target, &recording->spec);
 	if (recording->target.command)
 		return record_command(recording, &launch);
 	return run_job(recording, &launch);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "grant/grant.h"
 
 static int parse_pid(const char *text, pid_t *ret, struct error *err)
 {
@@ -51,13 +52,43 @@ bool target_is_chosen(const struct target_choice *choice)
 	return choice->pid || choice->container || choice->command;
 }
 
-void target_aim(const struct target_choice *choice, struct job_spec *spec)
+static const char *if_known(const char *name)
+{
+	return *name ? name : NULL;
+}
+
+static int aim_at_container(struct target_choice *choice, struct job_spec *spec, struct error *err)
+{
+	auto_inventory struct inventory inventory = { 0 };
+	struct inventory_item *found = &choice->found;
+	const struct inventory_item *item;
+
+	int r = inventory_take(&inventory, choice->state_dir ?: GRANT_DEFAULT_STATE_DIR, err);
+	if (r < 0)
+		return r;
+	r = inventory_find(&inventory, choice->container, &item, err);
+	if (r < 0)
+		return r;
+
+	*found = *item;
+	found->pids = (struct pid_list){ 0 };
+	spec->container = (struct container_ref){ .id = found->id,
+						  .init_pid = found->granted_pid,
+						  .init_start_ticks = found->granted_start_ticks,
+						  .cgroup_root = choice->cgroup_root };
+	spec->subject.namespace = if_known(found->namespace);
+	spec->subject.pod = if_known(found->pod);
+	spec->subject.pod_uid = if_known(found->pod_uid);
+	spec->subject.container = if_known(found->name);
+	return 0;
+}
+
+int target_aim(struct target_choice *choice, struct job_spec *spec, struct error *err)
 {
 	spec->pid = choice->pid;
 	spec->subprocesses = choice->subprocesses;
-	spec->container.id = choice->container;
-	spec->container.cgroup_root = choice->cgroup_root;
 	spec->subject.origin = "command";
 	if (choice->command)
 		spec->patience_ns = UINT64_MAX;
+	return choice->container ? aim_at_container(choice, spec, err) : 0;
 }

@@ -1,8 +1,9 @@
-/* TARGET on a command line: -p PID, --container ID, or a command to start. */
+/* TARGET on a command line: -p PID, --container ID-or-name, or a command to start. */
 #pragma once
 
 #include <getopt.h>
 
+#include "container/inventory.h"
 #include "job/job.h"
 
 enum {
@@ -24,7 +25,7 @@ enum {
 
 #define TARGET_HELP                                                                        \
 	"  -p, --pid PID          a running process\n"                                     \
-	"      --container ID     every process of a container, by its ID or a prefix\n"   \
+	"      --container ID     a container's processes, by ID, prefix or POD/NAME\n"    \
 	"  -s, --subprocesses     a process's descendants too\n"                           \
 	"      --cgroup-root DIR  where the host's cgroups are (default /sys/fs/cgroup)\n" \
 	"      --state-dir DIR    where the hook keeps its grants (default /run/podprof)\n"
@@ -36,6 +37,7 @@ struct target_choice {
 	bool subprocesses;
 	const char *cgroup_root;
 	const char *state_dir;
+	struct inventory_item found; /* the container's ID and names, once aimed at; no PIDs */
 };
 
 /* Takes one of TARGET_OPTIONS. */
@@ -47,5 +49,6 @@ must_check int target_take_command(struct target_choice *choice, char **words, s
 
 bool target_is_chosen(const struct target_choice *choice);
 
-/* Points `spec` at a process or a container. A command's PID is the caller's to fill in. */
-void target_aim(const struct target_choice *choice, struct job_spec *spec);
+/* Points `spec`, which then refers to `choice`, at a process or a container.
+ * A command's PID is the caller's to fill in. */
+must_check int target_aim(struct target_choice *choice, struct job_spec *spec, struct error *err);
