@@ -200,3 +200,22 @@ int file_replace(const char *path, const void *data, size_t len, mode_t mode,
 		fwrite(data, 1, len, draft.stream);
 	return file_draft_commit(&draft, durability, err);
 }
+
+int file_rewrite(const char *path, const void *data, size_t len, enum file_durability durability,
+		 struct error *err)
+{
+	auto_draft struct file_draft draft = { 0 };
+	char real_path[PATH_MAX];
+	struct stat info;
+
+	if (!realpath(path, real_path) || stat(real_path, &info) < 0)
+		return error_sys(err, -errno, "find %s", path);
+	int r = file_draft_open(&draft, real_path, info.st_mode & ACCESSPERMS, err);
+	if (r < 0)
+		return r;
+	if (fchown(fileno(draft.stream), info.st_uid, info.st_gid) < 0)
+		return error_sys(err, -errno, "keep the owner of %s", path);
+	if (len > 0)
+		fwrite(data, 1, len, draft.stream);
+	return file_draft_commit(&draft, durability, err);
+}

@@ -57,3 +57,8 @@ void file_draft_discard(struct file_draft *draft);
 /* Opens, fills and commits a draft. */
 must_check int file_replace(const char *path, const void *data, size_t len, mode_t mode,
 			    enum file_durability durability, struct error *err);
+
+/* As file_replace, for somebody else's file: its mode and owner are kept, and so is a symbolic
+ * link to it. */
+must_check int file_rewrite(const char *path, const void *data, size_t len,
+			    enum file_durability durability, struct error *err);

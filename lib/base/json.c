@@ -12,7 +12,12 @@
 #define MAX_VALUES 500000
 
 struct builder {
+	yajl_handle parser;
+	const char *input;
+	size_t input_len;
+	size_t gap; /* where the last value or bracket ended */
 	struct json *root;
+	struct json *open[JSON_MAX_DEPTH];
 	struct json **tail[JSON_MAX_DEPTH + 1]; /* where each open container's next child goes */
 	size_t depth;
 	size_t values;
@@ -29,6 +34,20 @@ static const char *copy_behind(char **room, const void *text, size_t len)
 	memcpy(copy, text, len);
 	*room += len + 1;
 	return copy;
+}
+
+/* yajl tells only where a token ends. Between two tokens there is nothing but blanks and a comma.
+ */
+static void locate(struct builder *builder, struct json *node)
+{
+	size_t start = builder->gap;
+
+	while (start < builder->input_len && strchr(" \t\n\v\f\r,", builder->input[start]))
+		start++;
+	/* A number that ends the input is reported after the count has been reset. */
+	builder->gap = yajl_get_bytes_consumed(builder->parser) ?: builder->input_len;
+	node->start = start;
+	node->end = builder->gap;
 }
 
 /* A node, its key and its text are one allocation. */
@@ -55,6 +74,7 @@ static struct json *add_value(struct builder *builder, enum json_type type, cons
 		node->key = copy_behind(&room, buffer_text(&builder->key), key_len);
 	if (text)
 		node->text = copy_behind(&room, text, len);
+	locate(builder, node);
 	builder->has_key = false;
 	*builder->tail[builder->depth] = node;
 	builder->tail[builder->depth] = &node->next;
@@ -100,9 +120,11 @@ static int open_container(struct builder *builder, enum json_type type)
 	}
 
 	struct json *node = add_value(builder, type, NULL, 0);
-	if (node)
-		builder->tail[++builder->depth] = &node->child;
-	return node != NULL;
+	if (!node)
+		return false;
+	builder->open[builder->depth] = node;
+	builder->tail[++builder->depth] = &node->child;
+	return true;
 }
 
 static int on_object(void *builder)
@@ -119,7 +141,8 @@ static int on_end(void *context)
 {
 	struct builder *builder = context;
 
-	builder->depth--;
+	builder->gap = yajl_get_bytes_consumed(builder->parser);
+	builder->open[--builder->depth]->end = builder->gap;
 	return true;
 }
 
@@ -154,7 +177,12 @@ static int feed_parser(yajl_handle parser, struct builder *builder, const char *
 
 int json_parse(const char *text, size_t len, struct json **ret, struct error *err)
 {
-	struct builder builder = { .tail = { &builder.root }, .err = err };
+	struct builder builder = {
+		.input = text,
+		.input_len = len,
+		.tail = { &builder.root },
+		.err = err,
+	};
 
 	if (len > JSON_MAX_SIZE)
 		return error_set(err, -EFBIG, "JSON is larger than %zu MiB", JSON_MAX_SIZE / MIB);
@@ -162,6 +190,7 @@ int json_parse(const char *text, size_t len, struct json **ret, struct error *er
 	yajl_handle parser = yajl_alloc(&callbacks, NULL, &builder);
 	if (!parser)
 		return error_no_memory(err);
+	builder.parser = parser;
 	/* Go accepts such strings, and whatever prints one cleans it. */
 	yajl_config(parser, yajl_dont_validate_strings, 1);
 

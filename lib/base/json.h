@@ -26,6 +26,8 @@ struct json {
 	enum json_type type;
 	uint32_t key_len;
 	uint32_t text_len;
+	uint32_t start; /* where it is in the input, from its key if it has one */
+	uint32_t end;
 	const char *key;    /* the member's name if the parent is an object, else NULL */
 	const char *text;   /* a string's value, or a number as it was written */
 	struct json *child; /* the first member or element */
