@@ -57,6 +57,11 @@ $(eval $(call program,podprof-job,cmd/job,$(JOB_LIBS)))
 # The hook runs on the host, whatever its libc. Sanitizers cannot be linked statically.
 $(eval $(call program,podprof-hook,hook,$(if $(SANITIZE),,-static) -lyajl_s))
 
+# The runtime wrapper is the hook under another name.
+PROGRAMS += $(BUILD)/podprof-runc
+$(BUILD)/podprof-runc: $(BUILD)/podprof-hook
+	@ln -sf podprof-hook $@
+
 all: $(PROGRAMS)
 
 $(LIBRARY): $(LIBRARY_OBJECTS)

@@ -10,18 +10,27 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "installation.h"
 
 #define LINE_SIZE (2 * KIB)
 #define NAME_SIZE 256
 
-void call_init(struct call *call, const char *stage, const struct hook_paths *paths)
+void call_init(struct call *call, const struct call_request *request)
 {
+	auto_installation struct installation own = { 0 };
 	struct error err;
 
-	*call = (struct call){ .stage = stage, .paths = *paths };
-	if (policy_load(paths->config, &call->policy, &err) < 0)
-		call->policy_fault = err;
-	if (grant_hook_mark_fired(paths->state_dir, &err) < 0)
+	*call = (struct call){ .stage = request->stage, .paths = request->paths };
+	installation_read_own(&own);
+	if (policy_load(call->paths.config, &call->policy, &err) < 0)
+		error_set(&call->fault, -EINVAL, "the configuration is faulty: %s", err.text);
+	else if (request->usage_fault)
+		error_set(&call->fault, -EINVAL, "the hook does not understand its argument %.80s",
+			  request->usage_fault);
+	else if (own.uninstalled_in_boot)
+		error_set(&call->fault, -EPERM, "the hook has been uninstalled");
+
+	if (grant_hook_mark_fired(call->paths.state_dir, &err) < 0)
 		call_log(call, "failed: %s", err.text);
 }
 
@@ -37,9 +46,8 @@ int call_admit(struct call *call, const struct json *annotations, struct error *
 		return r;
 	if (grant_is_sandbox(annotations))
 		return error_set(err, -EPERM, "it is a pod's sandbox");
-	if (call->policy_fault.text[0] != '\0')
-		return error_set(err, -EPERM, "the configuration is faulty: %s",
-				 call->policy_fault.text);
+	if (call->fault.text[0] != '\0')
+		return error_set(err, -EPERM, "%s", call->fault.text);
 	return 0;
 }
 

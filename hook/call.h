@@ -5,6 +5,7 @@
 #include "policy.h"
 
 #define HOOK_PROGRAM "podprof-hook"
+#define WRAPPER_PROGRAM "podprof-runc"
 #define HOOK_LOG_NAME "hook.log"
 /* Past this the log is renamed to NAME.1, so it never holds much more than twice as much. */
 #define HOOK_LOG_MAX_SIZE MIB
@@ -14,17 +15,23 @@ struct hook_paths {
 	const char *config;
 };
 
+struct call_request {
+	const char *stage;
+	struct hook_paths paths;
+	const char *usage_fault; /* an argument that was not understood, or NULL */
+};
+
 struct call {
 	const char *stage;
 	struct hook_paths paths;
-	struct policy policy; /* allows nothing if the file is faulty */
-	struct error policy_fault;
-	const char *id; /* these two are NULL until they are known */
+	struct policy policy;
+	struct error fault; /* unless empty, why no container may be given anything */
+	const char *id;     /* these two are NULL until they are known */
 	struct grant_identity identity;
 };
 
 /* Also leaves the mark that the hook has fired. */
-void call_init(struct call *call, const char *stage, const struct hook_paths *paths);
+void call_init(struct call *call, const struct call_request *request);
 void call_deinit(struct call *call);
 #define auto_call __attribute__((cleanup(call_deinit)))
 

@@ -2,8 +2,11 @@
 
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "guard.h"
+#include "ptrace.h"
+#include "spec.h"
 
 /* Short of the guard's time, so that silence can still be logged. */
 #define INPUT_TIME_NS (600 * NS_PER_MS)
@@ -13,8 +16,9 @@ static int read_state(struct call *call, struct json **ret, struct error *err)
 	uint64_t deadline_ns = clock_monotonic_ns() + INPUT_TIME_NS;
 	auto_buffer struct buffer text = { 0 };
 
-	while (text.len <= JSON_MAX_SIZE && guard_read(STDIN_FILENO, deadline_ns, &text) > 0)
-		;
+	/* What is past the limit is read all the same: a runtime may take a broken pipe badly. */
+	while (guard_read(STDIN_FILENO, deadline_ns, &text) > 0)
+		text.len = MIN(text.len, JSON_MAX_SIZE + 1);
 	int r = json_parse(buffer_text(&text), text.len, ret, err);
 	if (r < 0)
 		return error_wrap(err, r, "read the container's state");
@@ -82,25 +86,17 @@ static bool is_first_call_this_minute(const char *state_dir)
 	       fired_ns / NS_PER_MINUTE != clock_wall_ns() / NS_PER_MINUTE;
 }
 
-static int begin(struct call *call, const struct stage_call *request, struct json **ret_state,
-		 struct error *err)
-{
-	call_init(call, request->stage, &request->paths);
-	if (request->usage_fault)
-		return error_set(err, -EINVAL, "%s", request->usage_fault);
-	return read_state(call, ret_state, err);
-}
-
 static void grant_work(const void *context, struct buffer *out)
 {
-	const struct stage_call *request = context;
+	const struct call_request *request = context;
 	bool should_prune = is_first_call_this_minute(request->paths.state_dir);
 	auto_json struct json *state = NULL;
 	auto_call struct call call = { 0 };
 	struct error err;
 
 	(void)out;
-	if (begin(&call, request, &state, &err) < 0 || grant_container(&call, state, &err) < 0)
+	call_init(&call, request);
+	if (read_state(&call, &state, &err) < 0 || grant_container(&call, state, &err) < 0)
 		call_log(&call, "no grant: %s", err.text);
 	if (should_prune)
 		prune(&call);
@@ -113,7 +109,8 @@ static void revoke_work(const void *context, struct buffer *out)
 	struct error err;
 
 	(void)out;
-	int r = begin(&call, context, &state, &err);
+	call_init(&call, context);
+	int r = read_state(&call, &state, &err);
 	if (r == 0)
 		r = grant_revoke(call.paths.state_dir, call.id, &err);
 	if (r == 0)
@@ -123,19 +120,76 @@ static void revoke_work(const void *context, struct buffer *out)
 	prune(&call);
 }
 
-static void run_guarded(guarded_work *work, const struct stage_call *request)
+static void run_guarded(guarded_work *work, const struct call_request *request)
 {
 	auto_buffer struct buffer nothing = { 0 };
 
 	guard_run(work, request, clock_monotonic_ns() + GUARD_TIME_NS, &nothing);
 }
 
-void stage_grant(const struct stage_call *request)
+void stage_grant(const struct call_request *request)
 {
 	run_guarded(grant_work, request);
 }
 
-void stage_revoke(const struct stage_call *request)
+void stage_revoke(const struct call_request *request)
 {
 	run_guarded(revoke_work, request);
+}
+
+struct precreate {
+	const struct call_request *request;
+	const struct buffer *input;
+};
+
+/* Gives no result unless it has changed the spec. */
+static void precreate_work(const void *context, struct buffer *out)
+{
+	const struct precreate *precreate = context;
+	auto_document struct document spec = { 0 };
+	auto_call struct call call = { 0 };
+	struct error err;
+
+	call_init(&call, precreate->request);
+	if (document_parse(&spec, precreate->input, &err) == 0) {
+		call.id = spec_guess_id(spec.original);
+		ptrace_decide(&call, &spec);
+		if (document_check(&spec, &err) == 0) {
+			if (spec.changed)
+				buffer_append(out, spec.text.data, spec.text.len);
+			return;
+		}
+	}
+	call_log(&call, "spec left as it was: %s", err.text);
+}
+
+/* Cutting a spec short would lose the container, so only silence ends the wait for the rest. */
+static bool read_more(struct buffer *input)
+{
+	return guard_read(STDIN_FILENO, clock_monotonic_ns() + GUARD_TIME_NS, input) > 0;
+}
+
+static bool pass_on(struct buffer *text)
+{
+	bool sent = file_write_fd(STDOUT_FILENO, text->data, text->len) == 0;
+
+	buffer_clear(text);
+	return sent;
+}
+
+void stage_precreate(const struct call_request *request)
+{
+	uint64_t deadline_ns = clock_monotonic_ns() + GUARD_TIME_NS;
+	auto_buffer struct buffer input = { 0 };
+	auto_buffer struct buffer edited = { 0 };
+	struct precreate precreate = { request, &input };
+
+	while (input.len <= JSON_MAX_SIZE && read_more(&input))
+		;
+	bool has_more = input.len > JSON_MAX_SIZE;
+	if (guard_run(precreate_work, &precreate, deadline_ns, &edited) && edited.len > 0)
+		pass_on(&edited);
+	else
+		while (pass_on(&input) && has_more && read_more(&input))
+			;
 }

@@ -3,12 +3,9 @@
 
 #include "call.h"
 
-struct stage_call {
-	const char *stage;
-	struct hook_paths paths;
-	const char *usage_fault; /* if set, it is logged and nothing else is done */
-};
-
 /* These read the container's state from standard input. */
-void stage_grant(const struct stage_call *request);
-void stage_revoke(const struct stage_call *request);
+void stage_grant(const struct call_request *request);
+void stage_revoke(const struct call_request *request);
+
+/* Copies a spec from standard input to standard output, with add-ptrace applied. */
+void stage_precreate(const struct call_request *request);

@@ -1,0 +1,40 @@
+/* Editing JSON that belongs to someone else. An edit splices the original bytes, so whatever it
+ * does not touch stays as it was: layout, order, duplicate keys, huge numbers and odd escapes.
+ * A failure is remembered, so edit freely and call document_check. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/json.h"
+
+struct document {
+	struct buffer text;
+	struct json *root;
+	struct json *original; /* the tree before any edit; valid as long as the document is */
+	bool changed;
+	int failure;
+	struct error err;
+};
+
+/* `document` must be zeroed, and the text must hold an object. */
+must_check int document_parse(struct document *document, const struct buffer *text,
+			      struct error *err);
+void document_deinit(struct document *document);
+#define auto_document __attribute__((cleanup(document_deinit)))
+
+/* Makes the text as it is now the original, which ends the life of the former one. */
+void document_settle(struct document *document);
+
+must_check int document_check(const struct document *document, struct error *err);
+
+#define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* `value` is JSON text. What is missing or null along the path is created. */
+void document_set(struct document *document, const char *const *path, const char *value);
+void document_set_string(struct document *document, const char *const *path, const char *text);
+void document_append(struct document *document, const char *const *path, const char *value);
+
+/* Removes a member of the root, as if it had never been set. */
+void document_remove(struct document *document, const char *key);
+
+/* Appends `text` as a JSON string. */
+void document_quote(struct buffer *out, const char *text);

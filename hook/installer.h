@@ -1,0 +1,7 @@
+/* The commands that people run: install and uninstall. */
+#pragma once
+
+#define EXIT_USAGE 2
+
+/* argv[0] is the command's name. Returns the exit status. */
+int installer_main(int argc, char **argv);
