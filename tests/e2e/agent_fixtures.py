@@ -41,7 +41,7 @@ class Agent:
         self.prefix = []
         self._service = Service([], folder / "agent.log")
 
-    def start(self, **flags):
+    def start(self, wait=True, **flags):
         """Flags, such as max_jobs=1, are kept for the next start. Returns once it is ready."""
         self.flags.update(flags)
         flags = {"output": self.output, "data_dir": self.data, "state_dir": self.state,
@@ -54,12 +54,15 @@ class Agent:
         argv = [*self.prefix, BUILD / "podprof-agent",
                 *(f"--{name.replace('_', '-')}={value}" for name, value in flags.items())]
         self._service = Service(argv, self._service.log, is_ready, env=self.environment)
-        self._service.start()
+        self._service.start(wait)
         return self
 
     @property
     def pid(self):
         return self._service.process.pid
+
+    def is_running(self):
+        return self._service.process.poll() is None
 
     def stop(self):
         process, self._service.process = self._service.process, None
@@ -111,6 +114,14 @@ class Agent:
         return {stage: [{"path": str(BUILD / "podprof-hook"),
                          "args": ["podprof-hook", stage, *flags]}]
                 for stage in ("prestart", "poststop")}
+
+
+def join(agent, plane, node):
+    account = agent.folder / "account"
+    plane.write_credentials(account, plane.create_agent_account())
+    agent.environment = dict(plane.environment)
+    agent.flags.update(node_name=node, api_token_file=account / "token",
+                       api_ca_file=account / "ca.crt")
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_fixtures import BUSY, IDLE, ours, summary_of
+from agent_fixtures import BUSY, IDLE, join, ours, summary_of
 from lab.containers import new_id
 from lab.control_plane import AGENT_USER, ControlPlane
 from store_mocks import refusal
@@ -47,14 +47,6 @@ class Pod:
     def event(self, reason):
         return wait_for(lambda: [event for event in self.plane.events(*self.path)
                                  if event["reason"] == reason], f"an Event {reason}")[0]
-
-
-def join(agent, plane, node):
-    account = agent.folder / "account"
-    plane.write_credentials(account, plane.create_agent_account())
-    agent.environment = dict(plane.environment)
-    agent.flags.update(node_name=node, api_token_file=account / "token",
-                       api_ca_file=account / "ca.crt")
 
 
 @pytest.fixture(scope="module")
