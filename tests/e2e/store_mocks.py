@@ -5,6 +5,7 @@ import hmac
 import json
 import re
 import secrets
+import subprocess
 import threading
 import time
 from dataclasses import dataclass, field
@@ -224,3 +225,35 @@ class PodIdentity(KeyService):
         if (request.method, request.path, token) != ("GET", "/v1/credentials", self.token):
             return Reply(400, f"invalid token {token}")
         return Reply(body=json.dumps(self.grant("Token")))
+
+
+def base64url(data):
+    return base64.urlsafe_b64encode(data).rstrip(b"=").decode()
+
+
+class Issuer(Mock):
+    """Signs tokens and publishes its key, as an API server does for service accounts."""
+
+    def __init__(self, key_file):
+        super().__init__()
+        self._key_file = key_file
+        self._openssl("genrsa", "-out", key_file, "2048")
+
+    def _openssl(self, *words, text=b""):
+        return subprocess.run(["openssl", *words], input=text, capture_output=True,
+                              check=True).stdout
+
+    def token(self, **claims):
+        parts = ({"alg": "RS256", "typ": "JWT", "kid": "1"},
+                 {"iss": self.url, "sub": "agent", "exp": int(time.time()) + 3600, **claims})
+        text = ".".join(base64url(json.dumps(part).encode()) for part in parts)
+        signature = self._openssl("dgst", "-sha256", "-sign", self._key_file, text=text.encode())
+        return f"{text}.{base64url(signature)}"
+
+    def answer(self, request):
+        if request.path != "/keys":
+            return Reply(body=json.dumps({"issuer": self.url, "jwks_uri": f"{self.url}/keys"}))
+        modulus = self._openssl("rsa", "-in", self._key_file, "-noout", "-modulus").split(b"=")[1]
+        return Reply(body=json.dumps({"keys": [{
+            "kty": "RSA", "alg": "RS256", "kid": "1", "e": "AQAB",
+            "n": base64url(bytes.fromhex(modulus.decode()))}]}))

@@ -9,7 +9,7 @@ import pytest
 from agent_fixtures import BUSY, IDLE, join, ours, summary_of
 from lab.containers import new_id
 from lab.control_plane import AGENT_USER, ControlPlane
-from store_mocks import refusal
+from store_mocks import Mock, refusal
 from support import run, wait_for
 
 pytestmark = pytest.mark.full
@@ -294,6 +294,16 @@ def test_the_result_follows_its_upload(agent, make_pod, mock_s3):
     mock_s3.fault = lambda request: None
     wait_for(lambda: pod.wait("done")["profiles"][0]["upload"] == "done", "the upload")
     run("promtool", "check", "metrics", input=agent.get("/metrics")[1])
+
+
+def test_pyroscope_is_told_the_pods_labels(agent, make_pod):
+    pod = make_pod(labels={"app.kubernetes.io/name": "shop"}, annotations=ours(profile=SHORT))
+    with Mock() as pyroscope:
+        agent.start(upload=f"pyroscope+{pyroscope.url}").wait("profile uploaded")
+
+    assert pyroscope.requests[0].query["name"] == (
+        f"web-0{{namespace={pod.path[0]},pod=web-0,container=app,node={pod.path[0]},"
+        "app_kubernetes_io_name=shop}")
 
 
 def test_schedules_go_on_and_results_wait_while_the_api_server_is_down(agent, idle, runc):

@@ -33,6 +33,7 @@ def test_rejection_is_logged_and_counted(agent, start, mock_s3):
     assert agent.metric('uploads_total{outcome="rejected"}') >= 1
 
 
+@pytest.mark.full
 def test_hanging_store_delays_no_sampling_and_what_is_forced_out_is_counted(agent, start, mock_s3,
                                                                             hang):
     mock_s3.fault = hang

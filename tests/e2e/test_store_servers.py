@@ -3,6 +3,7 @@ import pytest
 
 from lab.azurite import Azurite
 from lab.minio import Minio
+from store_mocks import Issuer
 from support import BUILD, DEBIAN_PYTHON, run
 
 pytestmark = pytest.mark.full
@@ -96,6 +97,26 @@ def test_minio_with_an_authority_of_its_own(node_path, tmp_path):
         node_path.kill()
 
         node_path.configure(upload_ca=certificate).start().wait("uploaded", path)
+        assert objects(minio, bucket) == node_path.files()
+
+
+def test_web_identity_at_minios_own_token_service(node_path, tmp_path):
+    with Issuer(tmp_path / "issuer.key") as issuer, Minio(tmp_path / "minio", variables={
+        "MINIO_IDENTITY_OPENID_CONFIG_URL": f"{issuer.url}/.well-known/openid-configuration",
+        "MINIO_IDENTITY_OPENID_CLIENT_ID": "sts",
+        "MINIO_IDENTITY_OPENID_ROLE_POLICY": "writeonly",
+    }) as minio:
+        bucket = minio.make_bucket()
+        [[provider]] = minio.client("idp", "openid", "list", "lab")
+        token = tmp_path / "token"
+        token.write_text(issuer.token(aud="another"))
+        node_path.configure({"AWS_ENDPOINT_URL": minio.url, "AWS_ROLE_ARN": provider["roleARN"],
+                             "AWS_WEB_IDENTITY_TOKEN_FILE": token}, upload=f"s3://{bucket}")
+        path = node_path.start().save()
+        assert "get keys: HTTP 400" in node_path.wait("retrying", path)["message"]
+
+        token.write_text(issuer.token(aud="sts"))
+        node_path.wait("uploaded", path)
         assert objects(minio, bucket) == node_path.files()
 
 

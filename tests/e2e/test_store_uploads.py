@@ -42,6 +42,13 @@ def test_store_that_takes_one_style_of_address(node, mock_s3, style):
     assert mock_s3.objects == node.files()
 
 
+def test_proxy_is_obeyed(node, mock_s3):
+    node.configure({"http_proxy": mock_s3.url}, upload_endpoint=f"http://127.0.0.1:{free_port()}")
+
+    node.start().wait("uploaded", node.save())
+    assert mock_s3.objects == node.files()
+
+
 def test_profile_waits_out_403_and_503_in_turn(node, mock_s3):
     replies = [refusal(403, "AccessDenied"), refusal(503, "SlowDown")]
     mock_s3.fault = lambda request: replies.pop(0) if replies else None

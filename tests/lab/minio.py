@@ -21,9 +21,10 @@ class Minio:
 
     `host` is an address of the caller's network namespace. If it is "localhost", BUCKET.localhost
     works too. For TLS, `certificate` is the paths of a self-signed certificate and its key.
+    `variables` are further settings for the server.
     """
 
-    def __init__(self, folder, host="127.0.0.1", port=None, certificate=None):
+    def __init__(self, folder, host="127.0.0.1", port=None, certificate=None, variables=None):
         address = f"{host}:{port or free_port()}"
         scheme = "https" if certificate else "http"
         self.url = f"{scheme}://{address}"
@@ -47,7 +48,7 @@ class Minio:
              "--certs-dir", certificates, folder / "data"], folder / "minio.log", self._is_ready,
             env={**common, "MINIO_ROOT_USER": self.access_key, "MINIO_UPDATE": "off",
                  "MINIO_ROOT_PASSWORD": self.secret_key, "MINIO_BROWSER": "off",
-                 "MINIO_DOMAIN": "localhost"})
+                 "MINIO_DOMAIN": "localhost", **(variables or {})})
 
     def __enter__(self):
         return self.start()
