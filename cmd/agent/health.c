@@ -20,6 +20,8 @@ struct health_server {
 	struct loop_watcher watcher;
 	struct loop_timer timer;
 	unsigned port;
+	int sockets[HEALTH_MAX_CONNECTIONS]; /* of the connections, oldest first */
+	size_t socket_count;
 };
 
 static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, const char *type,
@@ -86,23 +88,42 @@ static enum MHD_Result serve(void *context, struct MHD_Connection *connection, c
 		       "not found; try /healthz, /readyz or /metrics\n");
 }
 
-static unsigned count_connections(struct MHD_Daemon *daemon)
+static void forget_socket(struct health_server *server, int fd)
 {
-	return MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < server->socket_count; i++)
+		if (server->sockets[i] != fd)
+			server->sockets[kept++] = server->sockets[i];
+	server->socket_count = kept;
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **state,
+			  enum MHD_ConnectionNotificationCode change)
+{
+	struct health_server *server = context;
+	int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+
+	(void)state;
+	if (change != MHD_CONNECTION_NOTIFY_STARTED) {
+		forget_socket(server, fd);
+		return;
+	}
+	if (server->socket_count == HEALTH_MAX_CONNECTIONS) {
+		shutdown(server->sockets[0],
+			 SHUT_RDWR); /* libmicrohttpd sees that, and closes it */
+		forget_socket(server, server->sockets[0]);
+	}
+	server->sockets[server->socket_count++] = fd;
 }
 
 static void turn(void *context)
 {
 	struct health_server *server = context;
-	bool was_full = count_connections(server->daemon) >= HEALTH_MAX_CONNECTIONS;
 	MHD_UNSIGNED_LONG_LONG delay_ms;
 
 	MHD_run(server->daemon);
-	/* A full server stops listening, and resumes only in the run after the one that made room.
-	 * With no connection left, nothing else would bring that run about. */
-	if (was_full && count_connections(server->daemon) < HEALTH_MAX_CONNECTIONS)
-		loop_timer_start(server->loop, &server->timer, 0, turn, server);
-	else if (MHD_get_timeout(server->daemon, &delay_ms) == MHD_YES)
+	if (MHD_get_timeout(server->daemon, &delay_ms) == MHD_YES)
 		loop_timer_start(server->loop, &server->timer, delay_ms * NS_PER_MS, turn, server);
 	else
 		loop_timer_stop(&server->timer);
@@ -185,9 +206,8 @@ int health_server_new(struct loop *loop, const struct health_config *config,
 	*server = (struct health_server){ .loop = loop, .config = *config, .port = find_port(fd) };
 	server->daemon = MHD_start_daemon(
 		MHD_USE_EPOLL, 0, NULL, NULL, serve, server, MHD_OPTION_LISTEN_SOCKET, fd_take(&fd),
-		MHD_OPTION_CONNECTION_LIMIT, HEALTH_MAX_CONNECTIONS,
-		MHD_OPTION_PER_IP_CONNECTION_LIMIT, HEALTH_MAX_CONNECTIONS_PER_PEER,
-		MHD_OPTION_CONNECTION_TIMEOUT, HEALTH_TIMEOUT_SECONDS, MHD_OPTION_END);
+		MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_CONNECTION_TIMEOUT,
+		HEALTH_TIMEOUT_SECONDS, MHD_OPTION_END);
 	if (!server->daemon)
 		return error_set(err, -EIO, "start the HTTP server on \"%s\"", config->listen);
 

@@ -4,8 +4,8 @@
 
 #include "loop/loop.h"
 
+/* One more closes the oldest, so that no pod can fail the agent's probes by holding them all. */
 #define HEALTH_MAX_CONNECTIONS 64
-#define HEALTH_MAX_CONNECTIONS_PER_PEER 16
 #define HEALTH_TIMEOUT_SECONDS 10
 
 struct health_config {
