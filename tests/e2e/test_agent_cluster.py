@@ -10,7 +10,7 @@ from agent_fixtures import BUSY, IDLE, join, ours, summary_of
 from lab.containers import new_id
 from lab.control_plane import AGENT_USER, ControlPlane
 from store_mocks import Mock, refusal
-from support import run, wait_for
+from support import TOOLS, run, wait_for
 
 pytestmark = pytest.mark.full
 
@@ -293,7 +293,7 @@ def test_the_result_follows_its_upload(agent, make_pod, mock_s3):
 
     mock_s3.fault = lambda request: None
     wait_for(lambda: pod.wait("done")["profiles"][0]["upload"] == "done", "the upload")
-    run("promtool", "check", "metrics", input=agent.get("/metrics")[1])
+    run(TOOLS / "promtool", "check", "metrics", input=agent.get("/metrics")[1])
 
 
 def test_pyroscope_is_told_the_pods_labels(agent, make_pod):
