@@ -9,6 +9,7 @@
 /* A peer that vanishes without a word is noticed after the idle time and nine probes. */
 #define KEEPALIVE_IDLE_SECONDS 30L
 #define KEEPALIVE_INTERVAL_SECONDS 5L
+#define CA_BUNDLE_KEPT_SECONDS 3600L
 
 static int get_status(const struct transfer *transfer)
 {
@@ -193,10 +194,13 @@ static int set_destination(struct transfer *transfer, const struct http_request 
 	    (request->no_proxy && curl_easy_setopt(easy, CURLOPT_PROXY, "")) ||
 	    (has_ca && curl_easy_setopt(easy, CURLOPT_CAINFO, request->ca_file)))
 		return error_no_memory(err);
-	if (has_ca) {
+
+	/* Parsing the system's bundle holds up the loop for tens of milliseconds, and libcurl keeps
+	 * the result only if it has no folder to consult too. A named file is small, and may
+	 * rotate. */
+	if (has_ca || curl_version_info(CURLVERSION_NOW)->cainfo)
 		curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
-		curl_easy_setopt(easy, CURLOPT_CA_CACHE_TIMEOUT, 0L); /* the file may rotate */
-	}
+	curl_easy_setopt(easy, CURLOPT_CA_CACHE_TIMEOUT, has_ca ? 0L : CA_BUNDLE_KEPT_SECONDS);
 	curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
 	return 0;
 }

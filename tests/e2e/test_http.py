@@ -163,6 +163,16 @@ def test_certificate_is_trusted_only_through_its_ca(scripted_server, loopback_ce
     assert outcome(client)["result"] == "ok"
 
 
+def test_one_requests_ca_is_not_anothers(scripted_server, loopback_certificate, fetch):
+    server = scripted_server(certificate=loopback_certificate)
+    trusting = {"url": server.url, "ca_file": str(loopback_certificate)}
+    client = fetch({"url": server.url}, trusting, {"url": server.url}, trusting)
+    for _ in range(2):
+        server.expect().reply()
+    results = {got["index"]: got["result"] for got in (outcome(client) for _ in range(4))}
+    assert results == {0: "EKEYREJECTED", 1: "ok", 2: "EKEYREJECTED", 3: "ok"}
+
+
 def test_certificate_for_another_address_is_refused(scripted_server, loopback_certificate, fetch):
     server = scripted_server("127.0.0.2", certificate=loopback_certificate)
     client = fetch({"url": server.url, "ca_file": str(loopback_certificate)})
