@@ -1,0 +1,22 @@
+"""A stack that tells the time: it is always in a function named at_MILLISECONDS_SINCE_1970.
+
+The earliest such name in a profile dates its first sample, whatever the profiler says of itself.
+The name is that of the end of the function's step, so the date is never too early.
+"""
+import time
+import types
+
+STEP_MS = 5
+
+
+def wait_until(ms):
+    time.sleep(max(0, ms / 1000 - time.time()))
+
+
+functions = []  # kept, so that a name can still be read after its step
+while True:
+    end_ms = int(time.time() * 1000) + STEP_MS
+    name = f"at_{end_ms}"
+    code = wait_until.__code__.replace(co_name=name, co_qualname=name)
+    functions.append(types.FunctionType(code, globals()))
+    functions[-1](end_ms)
