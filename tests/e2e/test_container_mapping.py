@@ -9,6 +9,7 @@ from subprocess import PIPE
 import pytest
 
 from lab.containers import CGROUP_ROOT, cgroup_folders, new_id
+from recording import proc_stat
 from support import BUILD, run, wait_for
 
 PROBE = BUILD / "tests/container_probe"
@@ -26,7 +27,7 @@ every_view = pytest.mark.parametrize("view", [AS_MOUNTED, ONLY_V2, NO_CGROUPS],
 
 
 def start_ticks(pid):
-    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[19])
+    return int(proc_stat(pid)[19])
 
 
 def init_of(pid):
@@ -101,6 +102,17 @@ def test_found_from_a_private_cgroup_namespace(runc, watch, view, agent):
     seen = describe(neighbour.pid)
     assert seen["pids"] == [web.pid] and not seen["holds"] and seen["private_namespace"]
     assert seen["host_visible"] == (seen["cpu_ns"] > 0) == (view != NO_CGROUPS)
+
+
+@every_view
+def test_a_v2_cgroup_that_all_share_is_ignored_on_a_hybrid_node(runc, watch, view):
+    web, neighbour = runc.run(*IDLE), runc.run(*IDLE)
+    # On a pure v2 machine there is no such folder, and this is the plain case once more.
+    for folder in make_cgroup(f"{runc.cgroup}/docker-{new_id()}.scope"):
+        if folder.parent.parent.name == "unified":
+            for container in (web, neighbour):
+                (folder / "cgroup.procs").write_text(str(container.pid))
+    assert watch(web.id, view=view)()["pids"] == [web.pid]
 
 
 def test_found_where_a_pod_sees_only_its_own_cgroup(runc, watch):
@@ -258,6 +270,14 @@ def test_a_cgroup_shared_with_an_older_process_is_refused(runc, spawn, view):
     move(shell.pid, web.cgroup)
     status, message = refusal("web", *init_of(web.pid),
                               prefix=["unshare", "--mount", "sh", "-c", view, "-"])
+    assert status == errno.EPERM and "cgroup manager" in message
+
+
+@pytest.mark.full
+def test_crun_with_no_cgroup_manager_is_refused(runc):
+    crun = ("unshare", "--mount", "sh", "-c", ONLY_V2, "-", "crun", "--cgroup-manager=disabled")
+    web = runc.run(*IDLE, id="web", runtime=crun)
+    status, message = refusal("web", *init_of(web.pid))
     assert status == errno.EPERM and "cgroup manager" in message
 
 
