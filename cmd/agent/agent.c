@@ -231,6 +231,9 @@ static int agent_start(struct agent *agent, struct error *err)
 		 log_number("jobs", agent->queue.slots.jobs),
 		 log_number("standing_jobs", agent->queue.slots.standing),
 		 log_number("port", agent->health ? health_server_port(agent->health) : 0));
+	/* The disk may recover, and until then each job says the same to whoever asked for it. */
+	if (snapshot_check_output(config->store.output, err) < 0)
+		log_error("no profile can be saved", log_cause(err));
 	progress_recover(agent);
 	return 0;
 }

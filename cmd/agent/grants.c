@@ -17,6 +17,8 @@
 #define RECHECK_NS NS_PER_MINUTE
 /* While there is no folder to watch. */
 #define POLL_NS NS_PER_SECOND
+/* Between two readings, since each reads every grant and a node may start hundreds at once. */
+#define REST_NS (50 * NS_PER_MS)
 
 #define NAME_SIZE 128
 #define UID_SIZE 48
@@ -198,36 +200,47 @@ static void read_folder(struct agent *agent)
 		trackers_wake(agent);
 }
 
+static void recheck(void *context);
+
 static void refresh(void *context)
 {
 	struct agent *agent = context;
-	struct grants *grants = &agent->grants;
 	bool watched = add_watches(agent);
 
+	read_folder(agent);
+	agent->grants.read_ns = clock_monotonic_ns();
+	loop_timer_start(agent->loop, &agent->grants.timer, watched ? RECHECK_NS : POLL_NS, recheck,
+			 agent);
+}
+
+static void recheck(void *context)
+{
+	struct agent *agent = context;
 	size_t dropped = grant_prune(agent->config->state_dir);
+
 	if (dropped > 0)
 		log_info("stale grants dropped", log_number("count", dropped));
-	read_folder(agent);
-	loop_timer_start(agent->loop, &grants->timer, watched ? RECHECK_NS : POLL_NS, refresh,
-			 agent);
+	refresh(agent);
 }
 
 static void on_events(void *context, uint32_t events)
 {
 	struct agent *agent = context;
+	uint64_t rested_ns = clock_monotonic_ns() - agent->grants.read_ns;
 	char unused[4 * KIB];
 
 	(void)events;
 	while (read(agent->grants.inotify_fd, unused, sizeof(unused)) > 0)
 		continue;
-	refresh(agent);
+	loop_timer_start(agent->loop, &agent->grants.timer, REST_NS - MIN(rested_ns, REST_NS),
+			 refresh, agent);
 }
 
 int grants_watch(struct agent *agent, struct error *err)
 {
 	struct grants *grants = &agent->grants;
 
-	loop_timer_start(agent->loop, &grants->timer, 0, refresh, agent);
+	loop_timer_start(agent->loop, &grants->timer, 0, recheck, agent);
 	/* A busy node can run out of inotify instances. The folder is then polled. */
 	grants->inotify_fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
 	if (grants->inotify_fd < 0)

@@ -17,6 +17,7 @@ struct grants {
 	int inotify_fd;
 	struct loop_watcher watcher;
 	struct loop_timer timer;
+	uint64_t read_ns;
 	bool has_complained;
 };
 

@@ -21,9 +21,9 @@ static char *read_result_id(const struct pod *pod, char out[REQUEST_NAME_SIZE])
 	return out;
 }
 
-/* Stops the earlier requests of the same key. Where there is nothing to stop, a result that is
- * there stays, and one that somebody may be waiting for is written. */
-static void carry_out_stop(struct tracker *tracker, struct request *stop)
+/* Stops the earlier requests of the same key, and returns whether there were any. If not, a
+ * result that is there stays, and one that somebody may be waiting for is written. */
+static bool carry_out_stop(struct tracker *tracker, struct request *stop)
 {
 	char result_key[REQUEST_KEY_SIZE];
 	bool found = false, has_result = false;
@@ -46,22 +46,22 @@ static void carry_out_stop(struct tracker *tracker, struct request *stop)
 	stop->announced = found;
 	stop->superseded = has_result;
 	stop->is_stop = has_result;
+	return found;
 }
 
 void intake_accept(struct tracker *tracker, struct request *request)
 {
 	request->claim = CLAIM_MADE;
-	repeats_note_claim(&tracker->repeats, repeats_fingerprint(request->key, request->value),
-			   request->options.duration_ns, clock_monotonic_ns());
 	log_info("request accepted", log_pod(tracker->pod), log_text("id", request_id(request)),
 		 log_text("value", request->value));
-	if (request->is_stop) {
-		carry_out_stop(tracker, request);
+	if (request->is_stop && carry_out_stop(tracker, request))
 		return;
-	}
+
+	repeats_note_claim(&tracker->repeats, repeats_fingerprint(request->key, request->value),
+			   request->options.duration_ns, clock_monotonic_ns());
 	for (struct request *other = TAILQ_FIRST(&tracker->requests); other != request;
 	     other = TAILQ_NEXT(other, link))
-		other->superseded |= strcmp(other->key, request->key) == 0;
+		other->superseded |= !request->is_stop && strcmp(other->key, request->key) == 0;
 }
 
 /* The pod itself shows what became of a claim. An ID's claim leaves no mark but the absence. */

@@ -74,6 +74,23 @@ static void collect(struct task *task, const char *interruption)
 	run_release(pointer_take(&task->run));
 }
 
+static void post(struct tracker *tracker, const struct request *request, const char *reason,
+		 const char *text)
+{
+	auto_buffer struct buffer message = { 0 };
+
+	buffer_printf(&message, "Request %s: ", request_id(request));
+	for (size_t i = 0; i < request->task_count; i++) {
+		const struct saved_profile *profile = &request->tasks[i].profile;
+
+		if (profile->path)
+			buffer_printf(&message, "%s; ", profile->url ?: profile->path);
+	}
+	buffer_puts(&message, text);
+	cluster_post(tracker->agent, tracker->pod, request->state == REQUEST_FAILED, reason,
+		     buffer_text(&message));
+}
+
 static void start(struct tracker *tracker, const struct request *request, struct task *task,
 		  const char *container_id)
 {
@@ -108,7 +125,9 @@ static void await_container(struct tracker *tracker, const struct request *reque
 		start(tracker, request, task, id);
 		return;
 	}
-	task->waiting_since_ns = task->waiting_since_ns ?: now_ns;
+	bool is_news = !task->waiting_since_ns;
+	if (is_news)
+		task->waiting_since_ns = now_ns;
 	uint64_t deadline_ns = task->waiting_since_ns + wait_ns;
 	if (id)
 		deadline_ns = MIN(deadline_ns, task->run->ended_ns + STATUS_LAG_NS);
@@ -121,6 +140,8 @@ static void await_container(struct tracker *tracker, const struct request *reque
 			 "container %s is not running; waiting up to %s for its next start",
 			 task->container, wait);
 		tracker_wake_at(tracker, deadline_ns);
+		if (is_news)
+			post(tracker, request, "ProfileWaiting", task->message.text);
 	} else if (id) {
 		task_fail(task, task->run->error.text);
 	} else {
@@ -194,22 +215,6 @@ static void log_result(const struct request *request)
 	metric_add(METRIC_REQUESTS, request_state_names[request->state], 1);
 }
 
-static void post(struct tracker *tracker, const struct request *request, const char *reason)
-{
-	auto_buffer struct buffer message = { 0 };
-
-	buffer_printf(&message, "Request %s: ", request_id(request));
-	for (size_t i = 0; i < request->task_count; i++) {
-		const struct saved_profile *profile = &request->tasks[i].profile;
-
-		if (profile->path)
-			buffer_printf(&message, "%s; ", profile->url ?: profile->path);
-	}
-	buffer_puts(&message, request->message.text);
-	cluster_post(tracker->agent, tracker->pod, request->state == REQUEST_FAILED, reason,
-		     buffer_text(&message));
-}
-
 static void run_tasks(struct tracker *tracker, struct request *request)
 {
 	enum request_state before = request->state;
@@ -221,7 +226,7 @@ static void run_tasks(struct tracker *tracker, struct request *request)
 	request_judge(request, clock_wall_ns());
 
 	if (request->state == REQUEST_RUNNING && before == REQUEST_QUEUED)
-		post(tracker, request, "ProfileStarted");
+		post(tracker, request, "ProfileStarted", request->message.text);
 	request->upload_deadline_ns = clock_monotonic_ns() + UPLOAD_WAIT_NS;
 }
 
@@ -234,8 +239,9 @@ static void announce(struct tracker *tracker, struct request *request)
 	}
 	request->announced = true;
 	log_result(request);
-	post(tracker, request, request->state == REQUEST_DONE ? "ProfileSaved" : "ProfileFailed");
-	tracker_wake(tracker); /* there is room for another request */
+	post(tracker, request, request->state == REQUEST_DONE ? "ProfileSaved" : "ProfileFailed",
+	     request->message.text);
+	tracker_wake(tracker); /* a record that is kept no longer takes up room */
 }
 
 void progress_look(struct tracker *tracker)

@@ -41,10 +41,11 @@ static const char *outcome_name(const struct run *run)
 	return run->result == -ENOEXEC ? "no-runtime" : "failed";
 }
 
-/* One line as the job ends, unless it reads too many processes for one. No log level hides it. */
+/* One line as the job ends; more if it stands for long, or reads too many processes for one. */
 static void audit(struct run *run)
 {
 	auto_buffer struct buffer options = { 0 };
+	const char *none = run->opened.data ? "nothing more" : "nothing";
 	char since[TIMESTAMP_SIZE];
 
 	options_format(&run->order.options, &options);
@@ -54,7 +55,7 @@ static void audit(struct run *run)
 		  log_text("asked_by", run->order.key), log_text("asked_for", run->order.value),
 		  log_text("options", buffer_text(&options)),
 		  log_text("since", timestamp_format(run->launched_wall_ns, since)),
-		  log_text("read", run->opened.len ? run->opened.data : "nothing"),
+		  log_text("read", run->opened.len ? run->opened.data : none),
 		  log_text("outcome", outcome_name(run)), log_cause(&run->error));
 	buffer_clear(&run->opened);
 }
@@ -113,6 +114,8 @@ static void note_saved(struct run *run, const struct json *report)
 	log_info("profile saved", log_run(run), log_text("path", profile->path),
 		 log_text("flamegraph", profile->flamegraph),
 		 log_number("samples", profile->samples), log_text("note", run->note.text));
+	if (run->order.kind == JOB_STANDING && !profile->partial && run->opened.len > 0)
+		audit(run);
 }
 
 static void note_opened(struct run *run, const struct json *report)
@@ -138,8 +141,8 @@ static void on_report(void *context, const char *event, const struct json *repor
 		run->state = RUN_SAMPLING;
 		run->sampled = true;
 		/* If the agent is killed, this line is all that the audit has. */
-		log_info("job started", log_run(run), log_text("asked_by", run->order.key),
-			 log_text("read", run->opened.data));
+		log_audit("job started", log_run(run), log_text("asked_by", run->order.key),
+			  log_text("read", run->opened.data));
 	}
 	changed(run);
 }

@@ -9,6 +9,7 @@ import pytest
 from agent_fixtures import BUSY, IDLE, join, ours, summary_of
 from lab.containers import new_id
 from lab.control_plane import AGENT_USER, ControlPlane
+from lossy_relay import LossyRelay
 from store_mocks import Mock, refusal
 from support import TOOLS, run, wait_for
 
@@ -94,6 +95,17 @@ def test_a_malformed_request_fails_with_the_word_at_fault(agent, make_pod):
     assert set(pod.annotations()) == {"state", "result", "result.ann"}
 
 
+def test_a_misspelt_key_gets_a_hint(agent, make_pod):
+    pod = make_pod(annotations=ours(profiel="30s"))
+    agent.start()
+    assert "did you mean podprof.io/profile?" in pod.event("UnknownAnnotation")["message"]
+
+
+def test_more_requests_than_a_pod_may_have_open_all_end(agent, make_pod):
+    make_pod(annotations=ours(**{f"profile_{number}": "20ms wall" for number in range(12)}))
+    agent.start().wait("request done", count=12)
+
+
 def test_each_container_has_its_outcome(agent, make_pod, idle, runc):
     containers = {"app": idle, "shell": runc.run("sleep", "3600"), "absent": None}
     pod = make_pod(containers, annotations=ours(profile=SHORT))
@@ -118,6 +130,8 @@ def test_each_id_has_its_own_result_and_the_last_five_stay(agent, make_pod):
     agent.wait("job started", id="t")
     assert "result.t" not in pod.annotations()
     pod.annotate(profile_t="stop")
+    pod.plane.kubectl("wait", "-n", pod.path[0], "pod", "web-0",
+                      r"--for=jsonpath={.metadata.annotations.podprof\.io/result\.t}")
     assert pod.wait("done", "result.t")["profiles"][0]["partial"]
 
 
@@ -150,6 +164,7 @@ def test_a_request_waits_for_the_next_start_of_its_container(agent, make_pod, id
     pod = make_pod({"app": None}, annotations=ours(profile=SHORT))
     agent.start()
     waiting = pod.wait("queued", says="waiting up to 6m for its next start")
+    assert waiting["id"] in pod.event("ProfileWaiting")["message"]
     agent.kill()
     agent.start()
 
@@ -256,6 +271,17 @@ def test_a_claim_that_the_record_missed_is_not_lost(agent, make_pod, idle, name)
     agent.start()
     pod.wait("done", f"result{name}".replace("_", "."))
     assert len(agent.lines("audit")) == 1
+
+
+@pytest.mark.parametrize("name", ["", "_ann"])
+def test_a_request_runs_once_when_answers_are_lost(agent, make_pod, name):
+    pod = make_pod(annotations=ours(**{f"profile{name}": SHORT}))
+    with LossyRelay(pod.plane) as relay:
+        agent.start(api_server=relay.url)
+        pod.wait("done", f"result{name}".replace("_", "."))
+        wait_for(lambda: not agent.records(), "the agent to learn that its result arrived")
+        agent.stop()
+    assert relay.lost > 0 and len(agent.lines("audit")) == 1
 
 
 def test_a_request_that_keeps_coming_back_is_held(agent, make_pod):

@@ -101,11 +101,10 @@ def test_a_supervisor_gets_no_secret_and_dies_with_the_agent(agent, launch, mock
     [worker] = children_of(supervisor)
 
     def open_files(pid):
-        links = (os.path.realpath(fd) for fd in Path(f"/proc/{pid}/fd").iterdir() if int(fd.name) > 2)
-        return {Path(link).name for link in links}
+        return {fd.resolve().name for fd in Path(f"/proc/{pid}/fd").iterdir() if int(fd.name) > 2}
 
     assert Path(f"/proc/{supervisor}/environ").read_bytes() == b""
-    shared = open_files(agent.pid) & open_files(supervisor) - {"anon_inode:[signalfd]"}
+    shared = open_files(agent.pid) & open_files(supervisor)
     assert [name[:5] for name in shared if not name.startswith("anon_inode")] == ["pipe:"]
 
     wait_for(lambda: '"running"' in agent.records()[0].read_text(), "the start to be recorded")
