@@ -217,6 +217,16 @@ def test_a_chosen_id_matches_the_runtimes_default_cgroup(runc, watch, cgroup):
     assert watch("cafe")()["pids"] == [web.pid]
 
 
+def test_runc_with_no_cgroups_path_is_found_from_the_same_shell(runc, watch):
+    runc.run(*IDLE)
+    shell = f"{runc.cgroup}/session-1.scope"
+    enter = "".join(f"echo $$ > {folder}/cgroup.procs && " for folder in make_cgroup(shell))
+    web = runc.run(*IDLE, id="web", runtime=("sh", "-c", enter + AS_MOUNTED, "-", "runc"),
+                   edit=lambda config: config["linux"].pop("cgroupsPath"))
+    seen = watch("web", from_cgroup=shell)()
+    assert seen["pids"] == [web.pid] and seen["cpu_ns"] > 0
+
+
 def test_a_chosen_id_needs_sys_ptrace(runc):
     runc.run(*IDLE, id="web", uid=1000)
     status, message = refusal("web", prefix=["setpriv", "--bounding-set=-sys_ptrace"])
