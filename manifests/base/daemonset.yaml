@@ -81,6 +81,11 @@ spec:
           ports:
             - name: metrics
               containerPort: 9473
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 1
+            timeoutSeconds: 10
+            failureThreshold: 120
           # A slow answer from a busy node is no reason to lose the jobs that are looking into it.
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}

@@ -12,6 +12,7 @@ pytest_plugins = [
     "runc_fixtures",
     "store_fixtures",
     "lab.fixtures",
+    "cluster_fixtures",
     "kube_probe",
     "scripted_server",
     "viewers",

@@ -104,7 +104,8 @@ class Cluster(ControlPlane):
         self.containerd.start()
 
     def _start_kubelet(self):
-        config = self._configure("/etc/lab/kubelet.yaml", cgroup=self.cgroup.name)
+        config = self._configure("/etc/lab/kubelet.yaml", cgroup=self.cgroup.name,
+                                 address=NODE_ADDRESS)
         self.service("kubelet", [BIN / "kubelet", "--config", config, "--node-ip", NODE_ADDRESS,
                                  "--kubeconfig", self.kubeconfig], self._is_schedulable).start()
 
@@ -138,8 +139,8 @@ class Cluster(ControlPlane):
             daemons = self.api("GET", "/apis/apps/v1/namespaces/podprof/daemonsets/podprof-agent")
             generation = str(daemons["metadata"]["generation"])
             pods = self.pods("podprof", "app.kubernetes.io/component=agent")
-            return len(pods) == 1 and is_ready(pods[0]) and pods[0]["metadata"]["labels"][
-                "pod-template-generation"] == generation and pods[0]
+            versions = [pod["metadata"]["labels"]["pod-template-generation"] for pod in pods]
+            return versions == [generation] and has_started(pods[0]) and pods[0]
 
         return self._wait(rolled_out, "the agent to be ready", "podprof")
 
@@ -154,7 +155,7 @@ class Cluster(ControlPlane):
         return [self.wait_for_pod(*place) for place in places][0]
 
     def wait_for_pod(self, namespace, name):
-        return self._wait(lambda: is_ready(pod := self.pod(namespace, name)) and pod,
+        return self._wait(lambda: has_started(pod := self.pod(namespace, name)) and pod,
                           f"pod {name} to be ready", namespace)
 
     def _wait(self, condition, what, namespace):
@@ -173,3 +174,8 @@ class Cluster(ControlPlane):
 def is_ready(pod_or_node):
     return any((each["type"], each["status"]) == ("Ready", "True")
                for each in pod_or_node["status"].get("conditions", []))
+
+
+def has_started(pod):
+    assert "CrashLoopBackOff" not in json.dumps(pod["status"]), "a container keeps crashing"
+    return is_ready(pod)

@@ -22,6 +22,6 @@ def plane_namespace(control_plane):
 
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
-    """Shared, and podprof is not installed in it: see `install` in cluster_fixtures."""
+    """Shared. To have podprof in it, use `install` from cluster_fixtures."""
     with Cluster(tmp_path_factory.mktemp("cluster")) as lab:
         yield lab

@@ -4,6 +4,9 @@ containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 cgroupDriver: cgroupfs
 cgroupRoot: /@CGROUP@
 volumePluginDir: /var/lib/kubelet/volume-plugins
+clusterDomain: cluster.local
+# Nothing answers there unless a test starts a server.
+clusterDNS: ["@ADDRESS@"]
 # Only the lab can reach it.
 authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}
 authorization: {mode: AlwaysAllow}

@@ -1,0 +1,106 @@
+"""`make image` and `make deploy`."""
+import json
+import os
+import ssl
+import tarfile
+
+import pytest
+
+from cluster_fixtures import MANIFESTS
+from lab import pods
+from lab.control_plane import BIN
+from support import BUILD, ROOT, run
+
+pytestmark = pytest.mark.full
+
+ARCHIVE = BUILD / "podprof-image.tar"
+VERSION = (ROOT / "VERSION").read_text().strip()
+REGISTRY = "127.0.0.1:5000"
+
+
+@pytest.fixture(scope="module")
+def image_root(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("image")
+    with tarfile.open(ARCHIVE) as archive:
+        for layer in json.load(archive.extractfile("manifest.json"))[0]["Layers"]:
+            tarfile.open(fileobj=archive.extractfile(layer)).extractall(folder)
+    folder.chmod(0o755)
+    return folder
+
+
+def test_the_image_holds_podprofs_programs_and_no_other(image_root):
+    assert {str(path.relative_to(image_root)) for path in image_root.rglob("*bin/*")} == {
+        f"usr/bin/podprof{suffix}" for suffix in ("", "-agent", "-hook", "-job", "-runc")}
+    for program in ("podprof", "podprof-agent", "podprof-hook"):
+        assert VERSION in run("chroot", "--userspec=1000:1000", image_root,
+                              f"/usr/bin/{program}", "--version").stdout
+
+
+def test_the_image_trusts_public_authorities_and_has_its_licences(image_root):
+    trusted = ssl.create_default_context(cafile=image_root / "etc/ssl/certs/ca-certificates.crt")
+    assert "Amazon Root CA 1" in str(trusted.get_ca_certs())
+    for package in ("libc6", "libcurl4", "libelf1", "libyajl2", "tzdata"):
+        assert (image_root / f"usr/share/doc/{package}/copyright").stat().st_size > 0
+        assert "Version: " in (image_root / f"var/lib/dpkg/status.d/{package}").read_text()
+
+
+def test_the_images_entry_point_is_podprof(cluster, tenant):
+    cluster.load_image(ARCHIVE)
+    tenant.kubectl("run", "version", f"--image=localhost/podprof:{VERSION}", "--restart=Never",
+                   "--", "--version")
+    tenant.kubectl("wait", "pod/version", "--for=jsonpath={.status.phase}=Succeeded",
+                   "--timeout=100s")
+    assert tenant.kubectl("logs", "version") == f"podprof {VERSION}\n"
+
+
+def test_the_manifests_name_this_version():
+    assert f"image: localhost/podprof:{VERSION}\n" in run(BIN / "kubectl", "kustomize",
+                                                          MANIFESTS).stdout
+
+
+@pytest.fixture
+def make_deploy(cluster, tmp_path):
+    """Runs on the node's network, with no account or setting of this machine's."""
+    def deploy(*variables):
+        with cluster.network():
+            return run("make", "-C", ROOT, "--old-file=image", "deploy", f"BUILD={BUILD}",
+                       *variables, check=False, env={
+                           "PATH": f"{BIN}:{os.environ['PATH']}", "HOME": str(tmp_path),
+                           "XDG_RUNTIME_DIR": str(tmp_path), "KUBECONFIG": str(cluster.kubeconfig)})
+    return deploy
+
+
+@pytest.fixture
+def registry(cluster):
+    settings = cluster.node.write("/etc/lab/registry.yaml", json.dumps({
+        "version": "0.1", "http": {"addr": REGISTRY},
+        "storage": {"filesystem": {"rootdirectory": "/var/lib/registry"}}}))
+    server = cluster.service("registry", ["docker-registry", "serve", settings],
+                             lambda: cluster.listens(*REGISTRY.split(":"))).start()
+    yield server
+    server.stop()
+
+
+def test_make_deploy_pushes_the_image_and_the_node_pulls_it(cluster, install, tenant, registry,
+                                                            make_deploy):
+    install.remove_agent()
+    done = make_deploy(f"IMAGE={REGISTRY}/team/podprof", "PUSH_FLAGS=--dest-tls-verify=false")
+    assert done.returncode == 0 and "Warning" not in done.stderr, done.stderr
+
+    image = cluster.wait_for_agent()["spec"]["containers"][0]["image"]
+    assert image.startswith(f"{REGISTRY}/team/podprof:{VERSION}@sha256:")
+    assert "containerd/" in registry.output()
+    cluster.start_pod(pods.pod(tenant.namespace, "web-0"))
+    assert "app_work" in tenant.profiles("web-0")["app"].functions
+
+
+@pytest.mark.parametrize("variables, words", [
+    ([], "IMAGE=registry.example.com"),
+    ([f"IMAGE={REGISTRY}/Not An Image"], "is not REGISTRY/NAME"),
+    ([f"IMAGE={REGISTRY}/podprof", "MANIFESTS=minimal"], "MANIFESTS=manifests/minimal"),
+    ([f"IMAGE={REGISTRY}/podprof"], f"skopeo login {REGISTRY}"),
+])
+def test_make_deploy_applies_nothing_unless_it_has_pushed(make_deploy, variables, words):
+    done = make_deploy(*variables)
+    assert done.returncode != 0 and words in done.stderr
+    assert "applying" not in done.stderr
