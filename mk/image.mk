@@ -17,3 +17,8 @@ deploy: image setup-deploy
 	@deploy/image/deploy $(IMAGE_ARCHIVE) '$(IMAGE)' '$(MANIFESTS)' $(PUSH_FLAGS)
 
 test-e2e-full: $(IMAGE_ARCHIVE)
+
+demo-cluster: image setup-cluster
+	@mkdir -p $(BUILD)/demo-cluster
+	@tests/lab/sealed env PODPROF_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests:tests/e2e \
+		$(PYTHON) -B -m lab.demo $(BUILD)/demo-cluster
