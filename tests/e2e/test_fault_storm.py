@@ -26,8 +26,10 @@ NAMESPACE = "shop"
 STORE_DOWN = {*range(5, 13), *range(28, 36)}
 API_DOWN = {*range(16, 20), *range(32, 35)}
 DISK_FULL = {*range(10, 15), *range(22, 26), *range(42, 45)}
-# A kill follows one of these lines closely, since the narrow windows lie just after them.
-CUES = ["agent started", "request accepted", "job started", "profile saved", "request done", None]
+# Most kills follow a step closely, since the narrow windows lie there. All but SAVING are log lines.
+SAVING = "a pod's folder appears"
+CUES = [None, "agent started", "pods listed", "request accepted", "job started", SAVING, SAVING,
+        SAVING, "profile saved", "profile uploaded", "request done"]
 READERS = {".gz": gzip.decompress, ".json": json.loads, ".svg": ElementTree.fromstring}
 
 
@@ -68,19 +70,22 @@ def fill(disk):
             filler.write(bytes(1 << 20))
 
 
+def count(agent, cue):
+    return len(list(agent.output.glob("*/*")) if cue == SAVING else agent.lines(cue))
+
+
 def live_a_while(agent, chance, meanwhile):
     """Starts the agent, and kills it soon after a cue, or at a time of its own."""
     cue = chance.choice(CUES)
     patience = 2 if cue else chance.uniform(0, 1.5)
-    lag, interlude = chance.expovariate(200), chance.uniform(0, 0.3)
-    seen = len(agent.lines(cue))
+    lag, interlude = 10 ** chance.uniform(-4, -1.5), chance.uniform(0, 0.3)
+    seen = count(agent, cue)
     agent.start(wait=False)
     deadline = time.monotonic() + patience
     time.sleep(interlude if meanwhile else 0)
     if meanwhile:
         meanwhile()
-    wait_for(lambda: len(agent.lines(cue)) > seen or time.monotonic() > deadline, cue,
-             interval=0.002)
+    wait_for(lambda: count(agent, cue) > seen or time.monotonic() > deadline, cue, interval=0.001)
     time.sleep(lag)
     assert agent.is_running(), agent.text()[-2000:]
     agent.kill()
@@ -116,7 +121,7 @@ def test_nothing_is_lost_in_fifty_kills_and_three_kinds_of_outage(agent, runc, s
 
         for turn in range(KILLS):
             set_weather(turn, plane, minio, small_disk)
-            value = f"{chance.randint(100, 400)}ms wall"
+            value = f"{chance.randint(100, 200)}ms wall"
             if turn not in API_DOWN:
                 pods.append(f"web-{turn}")
                 plane.create_pod(NAMESPACE, pods[-1], NAMESPACE, containers,
