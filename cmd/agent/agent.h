@@ -35,6 +35,7 @@ struct agent {
 
 	TAILQ_HEAD(, tracker) trackers;
 	struct request_list inherited; /* from an earlier agent, until their pods are seen */
+	struct loop_timer catch_up_timer;
 
 	int signal_fd;
 	struct loop_watcher signal_watcher;

@@ -2,6 +2,9 @@
 
 #include "tracker.h"
 
+/* The first list may come from a cache that lags, and lack a pod that the last agent knew. */
+#define CATCH_UP_NS (10 * NS_PER_SECOND)
+
 static void on_changed(void *context, const struct pod *pod, const struct pod *previous)
 {
 	(void)previous;
@@ -13,12 +16,17 @@ static void on_deleted(void *context, const struct pod *pod)
 	trackers_remove(context, pod->uid);
 }
 
+static void on_caught_up(void *context)
+{
+	trackers_complete(context);
+}
+
 static void on_synced(void *context)
 {
 	struct agent *agent = context;
 
 	log_info("pods listed", log_number("count", kube_watch_count(agent->watch)));
-	trackers_complete(agent);
+	loop_timer_start(agent->loop, &agent->catch_up_timer, CATCH_UP_NS, on_caught_up, agent);
 }
 
 static void on_trouble(void *context, const struct error *err)
@@ -48,6 +56,7 @@ int cluster_connect(struct agent *agent, struct error *err)
 
 void cluster_disconnect(struct agent *agent)
 {
+	loop_timer_stop(&agent->catch_up_timer);
 	kube_watch_free(agent->watch);
 	kube_events_free(agent->events);
 	kube_client_free(agent->kube);

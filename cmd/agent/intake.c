@@ -64,11 +64,28 @@ void intake_accept(struct tracker *tracker, struct request *request)
 		other->superseded |= !request->is_stop && strcmp(other->key, request->key) == 0;
 }
 
+static bool shows_request_under_way(const struct pod *pod)
+{
+	const struct pod_annotation *state = pod_annotation(pod, ANNOTATION_STATE);
+
+	return state && !pod_annotation(pod, ANNOTATION_PROFILE) &&
+	       (strcmp(state->value, request_state_names[REQUEST_QUEUED]) == 0 ||
+		strcmp(state->value, request_state_names[REQUEST_RUNNING]) == 0);
+}
+
+static bool is_on_pod(const struct request *request, const struct pod *pod)
+{
+	const struct pod_annotation *annotation = pod_annotation(pod, request->key);
+
+	if (request->is_orphan)
+		return shows_request_under_way(pod);
+	return annotation && strcmp(annotation->value, request->value) == 0;
+}
+
 /* The pod itself shows what became of a claim. An ID's claim leaves no mark but the absence. */
 static void settle_claim(struct tracker *tracker, struct request *request)
 {
-	const struct pod_annotation *annotation = pod_annotation(tracker->pod, request->key);
-	bool present = annotation && strcmp(annotation->value, request->value) == 0;
+	bool present = is_on_pod(request, tracker->pod);
 	char id[REQUEST_NAME_SIZE];
 	bool made = request_is_named(request) || request->is_stop
 			    ? !present
@@ -194,6 +211,30 @@ static bool has_room(const struct tracker *tracker, const struct pod_annotation 
 	return open < limit;
 }
 
+/* Fails a request that the pod shows as under way, but of which there is no record. The result
+ * goes out as a claim does, so that it cannot overwrite one that the watch has yet to show. */
+static void close_orphan(struct tracker *tracker)
+{
+	static const struct error why = { "the agent has no record of this request, as when its "
+					  "--data-dir is lost or the pod is a copy; ask again" };
+	static const struct pod_annotation absent = { .key = ANNOTATION_PROFILE, .value = "" };
+	struct request *request;
+
+	TAILQ_FOREACH(request, &tracker->requests, link)
+		if (!request_is_named(request) && !request->superseded)
+			return;
+	if (hold_back(tracker, &absent))
+		return;
+	request = request_new(tracker->pod, absent.key, absent.value, clock_wall_ns());
+	if (!request)
+		return;
+	read_result_id(tracker->pod, request->name);
+	request->is_orphan = true;
+	request->claim = CLAIM_DUE;
+	request_refuse(request, &why, clock_wall_ns());
+	TAILQ_INSERT_TAIL(&tracker->requests, request, link);
+}
+
 void intake_look(struct tracker *tracker)
 {
 	const struct pod *pod = tracker->pod;
@@ -208,6 +249,8 @@ void intake_look(struct tracker *tracker)
 	if (tracker->gone || tracker->agent->stopping || !publish_sees_latest(tracker))
 		return;
 
+	if (tracker->agent->kube && shows_request_under_way(pod))
+		close_orphan(tracker);
 	for (size_t i = 0; i < pod->annotation_count; i++) {
 		const struct pod_annotation *annotation = &pod->annotations[i];
 
@@ -215,29 +258,4 @@ void intake_look(struct tracker *tracker)
 		    has_room(tracker, annotation) && !hold_back(tracker, annotation))
 			take(tracker, annotation);
 	}
-}
-
-void intake_close_orphan(struct tracker *tracker)
-{
-	static const struct error why = { "the agent has no record of this request, as when its "
-					  "--data-dir is lost or the pod "
-					  "is a copy; ask again" };
-	const struct pod_annotation *state = pod_annotation(tracker->pod, ANNOTATION_STATE);
-	struct request *request;
-
-	if (!tracker->agent->kube || !state ||
-	    (strcmp(state->value, request_state_names[REQUEST_QUEUED]) != 0 &&
-	     strcmp(state->value, request_state_names[REQUEST_RUNNING]) != 0))
-		return;
-	TAILQ_FOREACH(request, &tracker->requests, link)
-		if (!request_is_named(request) && !request->superseded)
-			return;
-
-	request = request_new(tracker->pod, ANNOTATION_PROFILE, "", clock_wall_ns());
-	if (!request)
-		return;
-	read_result_id(tracker->pod, request->name);
-	request->claim = CLAIM_MADE;
-	request_refuse(request, &why, clock_wall_ns());
-	TAILQ_INSERT_TAIL(&tracker->requests, request, link);
 }

@@ -15,6 +15,3 @@ void intake_look(struct tracker *tracker);
 
 /* For when the annotation is known to have been removed. */
 void intake_accept(struct tracker *tracker, struct request *request);
-
-/* Fails a request that the pod shows as under way, but of which there is no record. */
-void intake_close_orphan(struct tracker *tracker);

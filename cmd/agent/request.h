@@ -84,6 +84,7 @@ struct request {
 
 	/* The rest is not recorded. A hash is 0 until there is something to hash. */
 	bool is_stop;
+	bool is_orphan; /* known only from the state that it left on the pod */
 	bool announced;
 	uint64_t upload_deadline_ns; /* until then, the result waits for pending uploads */
 	uint64_t record_hash;

@@ -133,7 +133,6 @@ static struct tracker *tracker_new(struct agent *agent, const struct pod *pod)
 	TAILQ_INIT(&tracker->requests);
 	TAILQ_INSERT_TAIL(&agent->trackers, tracker, link);
 	adopt_requests(tracker);
-	intake_close_orphan(tracker);
 	return tracker;
 }
 

@@ -88,7 +88,7 @@ static int on_window(void *context, const struct profile *profile,
 {
 	struct supervision *self = context;
 	auto_buffer struct buffer text = { 0 };
-	struct snapshot_paths paths;
+	struct snapshot_paths paths = { 0 };
 	struct json_writer writer;
 
 	int r = summary_write(summary, profile, &text, err);

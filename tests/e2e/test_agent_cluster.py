@@ -260,6 +260,15 @@ def test_after_kill_a_running_request_still_ends(agent, make_pod, loses_records,
     assert pod.wait("failed", says=words)["id"] == running["id"]
 
 
+def test_a_request_ends_even_if_its_pod_went_while_no_agent_ran(agent, make_pod):
+    pod = make_pod({"app": None}, annotations=ours(profile=SHORT))
+    agent.start().wait("request accepted")
+    agent.stop()
+    pod.plane.delete_pod(*pod.path)
+    assert "no agent was running" in agent.start().wait("request failed")["message"]
+    wait_for(lambda: not agent.records(), "the record to be removed")
+
+
 @pytest.mark.parametrize("name", ["", "_ann"])
 def test_a_claim_that_the_record_missed_is_not_lost(agent, make_pod, idle, name):
     pod = make_pod({"app": None}, annotations=ours(**{f"profile{name}": SHORT}))

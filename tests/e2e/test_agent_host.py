@@ -187,6 +187,23 @@ def test_continuous_windows_leave_no_gap_and_a_request_runs_beside_them(agent, l
     assert len(agent.lines("job started", pod="web")) == 1
 
 
+@pytest.mark.full
+def test_standing_jobs_take_turns_when_slots_are_short(agent, launch):
+    for name in ("one", "two"):
+        launch(name, schedule="@continuous", options="wall")
+    agent.start(continuous_window="1s", max_standing_jobs=1).wait("job started", count=2)
+    assert {line["pod"] for line in agent.lines("job started")} == {"one", "two"}
+    assert agent.metric('jobs_queued{kind="standing"}') == 1
+
+
+def test_a_scheduled_run_gives_the_only_slot_to_a_request(agent, launch):
+    launch("web", schedule="@every 1s", options=LONG)
+    agent.start(max_jobs=1).wait("job started")
+    launch("asks", profile="200ms wall")
+    agent.wait("request done")
+    assert summary_of(agent.wait("profile saved", pod="web")["path"])["partial"]
+
+
 def test_a_profile_waits_for_the_store_across_a_restart(agent, launch, mock_s3):
     agent.environment = mock_s3.issue().variables()
     mock_s3.fault = lambda request: refusal(503, "SlowDown")
