@@ -46,15 +46,9 @@ static int parse_lines(const struct flag *flag, const char *text, void *member, 
 
 static int parse_switch(const struct flag *flag, const char *text, void *member, struct error *err)
 {
-	static const char *const words[] = { "false", "true", "0", "1", "no", "yes", "off", "on" };
-
 	(void)flag;
-	for (size_t i = 0; i < ARRAY_LEN(words); i++) {
-		if (strcasecmp(text, words[i]) == 0) {
-			*(bool *)member = i % 2;
-			return 0;
-		}
-	}
+	if (text_to_bool(text, member) == 0)
+		return 0;
 	return error_set(err, -EINVAL, "\"%s\" is neither true nor false", text);
 }
 

@@ -155,3 +155,16 @@ size_t text_distance(const char *a, const char *b)
 	}
 	return row[b_len];
 }
+
+int text_to_bool(const char *text, bool *ret)
+{
+	static const char *const words[] = { "false", "true", "0", "1", "no", "yes", "off", "on" };
+
+	for (size_t i = 0; i < ARRAY_LEN(words); i++) {
+		if (strcasecmp(text, words[i]) == 0) {
+			*ret = i % 2;
+			return 0;
+		}
+	}
+	return -EINVAL;
+}

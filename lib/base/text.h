@@ -36,6 +36,9 @@ bool text_ends_with(const char *text, const char *suffix);
 /* Parses all of `text` as decimal digits. Returns 0, -EINVAL or -ERANGE. */
 must_check int text_to_u64(const char *text, uint64_t *ret);
 
+/* Takes true, yes, on or 1, and their opposites, in any letter case. Returns 0 or -EINVAL. */
+must_check int text_to_bool(const char *text, bool *ret);
+
 /* How many single-character edits turn one word into the other, ignoring letter case. For
  * suggesting what a misspelt word meant; words past 64 bytes are far from everything. */
 size_t text_distance(const char *a, const char *b);
