@@ -8,6 +8,7 @@
 #define EXIT_USAGE 2
 
 /* Each takes its own name as argv[0], and returns the exit status. */
+int command_doctor(int argc, char **argv);
 int command_record(int argc, char **argv);
 int command_ps(int argc, char **argv);
 

@@ -12,6 +12,7 @@ static const struct command {
 } commands[] = {
 	{ "record", "profile a process, a container or a command", command_record },
 	{ "ps", "list containers, their processes and their runtimes", command_ps },
+	{ "doctor", "try each step of profiling, and name what blocks it", command_doctor },
 };
 
 static void print_usage(FILE *out)

@@ -13,13 +13,32 @@
 struct reader_rights {
 	bool sys_ptrace;
 	bool dac_read_search;                /* or DAC_OVERRIDE, which includes it */
-	bool checkpoint_restore;             /* or SYS_ADMIN */
+	bool user_namespace;                 /* its capabilities count only there */
 	int yama;                            /* ptrace_scope, or YAMA_ABSENT */
 	char apparmor[DIAGNOSIS_LABEL_SIZE]; /* the profile that is enforced on it, or "" */
-	char selinux[DIAGNOSIS_LABEL_SIZE];  /* its context where SELinux enforces, or "" */
+	char selinux[DIAGNOSIS_LABEL_SIZE];  /* its context if that is a container's, or "" */
 };
 
 void diagnosis_read_rights(struct reader_rights *ret);
+
+/* Fills in `apparmor` or `selinux` from the text of a process's attr/current. */
+void diagnosis_parse_label(const char *label, struct reader_rights *rights);
+
+enum obstacle {
+	OBSTACLE_YAMA_FORBIDS,
+	OBSTACLE_YAMA_RESTRICTS,
+	OBSTACLE_SYS_PTRACE,
+	OBSTACLE_DAC_READ_SEARCH,
+	OBSTACLE_CHECKPOINT_RESTORE,
+	OBSTACLE_APPARMOR,
+	OBSTACLE_SELINUX,
+	OBSTACLE_USER_NAMESPACE,
+	OBSTACLE_UNKNOWN,
+};
+
+/* Puts one obstacle and its remedy into words, and returns -EACCES. */
+int diagnosis_describe(enum obstacle obstacle, const struct reader_rights *rights,
+		       struct error *err);
 
 /* The first obstacle to opening the memory of a process, which is or is not this user's own. */
 int diagnosis_explain(const struct reader_rights *rights, bool is_own, struct error *err);
@@ -32,3 +51,6 @@ must_check int diagnosis_check_sandboxed(int proc_fd, struct error *err);
 
 /* Returns -ESRCH unless this process sees the host's PIDs. */
 must_check int diagnosis_check_host_pids(struct error *err);
+
+/* For a worker whose filter the kernel turned down. Returns -EPERM. */
+int diagnosis_explain_no_seccomp(struct error *err);

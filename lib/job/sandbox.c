@@ -7,6 +7,8 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "job/diagnosis.h"
+
 static const int allowed_calls[] = {
 	/* Descriptors. Only the supervisor's sockets are open for writing. */
 	SCMP_SYS(read),
@@ -87,6 +89,9 @@ static int load_filter(struct error *err)
 	/* This also sets no_new_privs. */
 	if (r == 0)
 		r = seccomp_load(filter);
+	/* That is libseccomp's code for any refusal by the kernel. */
+	if (r == -ECANCELED)
+		return diagnosis_explain_no_seccomp(err);
 	return r < 0 ? error_sys(err, r, "load the worker's seccomp filter") : 0;
 }
 

@@ -1,0 +1,153 @@
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "container/mounts.h"
+#include "doctor.h"
+#include "grant/grant.h"
+#include "job/diagnosis.h"
+#include "store/direct.h"
+
+struct tally {
+	size_t others; /* containers other than podprof's own */
+	size_t granted;
+};
+
+static struct tally count_containers(const struct inventory *inventory)
+{
+	struct tally tally = { 0 };
+
+	for (size_t i = 0; i < inventory->count; i++) {
+		tally.others += !pid_list_has(&inventory->items[i].pids, getpid());
+		tally.granted += inventory->items[i].granted_pid != 0;
+	}
+	return tally;
+}
+
+/* A node may itself be a container, as with kind, so what is in sight counts for more than which
+ * namespace this is. */
+static void check_host_pids(struct doctor *doctor, size_t others)
+{
+	const char *plural = others == 1 ? "" : "s";
+	struct error err = { 0 };
+
+	if (diagnosis_check_host_pids(&err) == 0)
+		doctor_report(doctor, FINDING_OK, "hostPID",
+			      "sees the host's processes, and %zu container%s", others, plural);
+	else if (others == 0)
+		doctor_report(doctor, doctor_blocks_some(doctor), "hostPID", "%s", err.text);
+	else
+		doctor_report(doctor, FINDING_NOTE, "hostPID",
+			      "sees %zu container%s; if that is too few: %s", others, plural,
+			      err.text);
+}
+
+static void check_cgroups(struct doctor *doctor)
+{
+	const char *root = doctor->target.cgroup_root;
+	struct cgroup_layout layout;
+
+	cgroup_describe_layout(root, &layout);
+	if (text_equal(layout.version, "none"))
+		doctor_report(doctor, doctor_blocks_some(doctor), "cgroups",
+			      "there are none, and podprof finds containers by them; use -p PID");
+	else if (!layout.host_visible)
+		doctor_report(doctor, FINDING_NOTE, "cgroups",
+			      "%s, but the host's are not at %s, so jobs scan /proc and have no "
+			      "resource counters; mount them, and set --cgroup-root",
+			      layout.version, root);
+	else
+		doctor_report(doctor, FINDING_OK, "cgroups", "%s, at %s%s", layout.version, root,
+			      layout.private_namespace ? ", seen from a cgroup namespace" : "");
+}
+
+static void check_hook(struct doctor *doctor, const struct inventory *inventory, size_t granted)
+{
+	enum finding trouble = doctor->require_grant ? FINDING_FAIL : FINDING_NOTE;
+	const char *state_dir = doctor->target.state_dir;
+	char when[TIMESTAMP_SIZE];
+	struct error err = { 0 };
+	uint64_t fired_ns;
+
+	int r = grant_hook_last_fired(state_dir, &fired_ns, &err);
+	if (r == -ENOENT)
+		doctor_report(doctor, trouble, "hook",
+			      "it has never fired (no trace in %s); %s `podprof-hook install` for "
+			      "the runtime in use, and start a container",
+			      state_dir,
+			      doctor->require_grant
+				      ? "grants are required, so run"
+				      : "a cluster does without, but to have grants, run");
+	else if (r < 0 || inventory->grants_error.text[0])
+		doctor_report(doctor, trouble, "hook", "%s",
+			      r < 0 ? err.text : inventory->grants_error.text);
+	else if (granted == 0)
+		doctor_report(doctor, FINDING_NOTE, "hook",
+			      "it last fired at %s, but no container holds a grant; the hook's log "
+			      "says why (by default, %s/hook.log)",
+			      timestamp_format(fired_ns, when), state_dir);
+	else
+		doctor_report(doctor, FINDING_OK, "hook", "it last fired at %s; %zu grant%s",
+			      timestamp_format(fired_ns, when), granted, granted == 1 ? "" : "s");
+}
+
+static void check_containers(struct doctor *doctor)
+{
+	auto_inventory struct inventory inventory = { 0 };
+	struct error err = { 0 };
+
+	if (inventory_take(&inventory, doctor->target.state_dir, &err) < 0) {
+		doctor_report(doctor, doctor_blocks_some(doctor), "containers", "%s", err.text);
+		return;
+	}
+
+	struct tally tally = count_containers(&inventory);
+	check_host_pids(doctor, tally.others);
+	check_cgroups(doctor);
+	check_hook(doctor, &inventory, tally.granted);
+}
+
+/* The trial creates the folder, which must not be left on a machine that has no agent. */
+static bool is_agents_machine(void)
+{
+	char parent[] = SNAPSHOT_DEFAULT_OUTPUT;
+
+	*strrchr(parent, '/') = '\0';
+	return access(parent, F_OK) == 0;
+}
+
+static void check_output(struct doctor *doctor)
+{
+	const char *output = doctor->store.output;
+	bool is_default = text_equal(output, SNAPSHOT_DEFAULT_OUTPUT);
+	struct error err = { 0 };
+
+	if (is_default && !is_agents_machine())
+		doctor_report(doctor, FINDING_NOTE, "output",
+			      "not tried, as no agent has made %s; --output names another", output);
+	else if (snapshot_check_output(output, &err) < 0)
+		doctor_report(doctor, is_default ? doctor_blocks_some(doctor) : FINDING_FAIL,
+			      "output", "%s", err.text);
+	else
+		doctor_report(doctor, FINDING_OK, "output", "wrote in %s", output);
+}
+
+static void check_store(struct doctor *doctor)
+{
+	auto_buffer struct buffer place = { 0 };
+	struct error err = { 0 };
+
+	if (!doctor->store.upload)
+		doctor_report(doctor, FINDING_OK, "store", "none is set, so profiles stay here");
+	else if (store_check(&doctor->store, &place, &err) < 0)
+		doctor_report(doctor, FINDING_FAIL, "store", "%s", err.text);
+	else
+		doctor_report(doctor, FINDING_OK, "store", "wrote to %s", buffer_text(&place));
+}
+
+void doctor_check_node(struct doctor *doctor)
+{
+	check_containers(doctor);
+	check_output(doctor);
+	check_store(doctor);
+}
