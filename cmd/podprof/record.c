@@ -30,6 +30,7 @@ static const char usage[] =
 
 enum {
 	OPTION_SUMMARY = OPTION_FIRST_FREE,
+	OPTION_TASKS,
 	OPTION_NO_LINES,
 	OPTION_FULL_FILENAMES,
 	OPTION_NONBLOCKING,
@@ -46,6 +47,7 @@ static const struct option long_options[] = {
 	{ "output", required_argument, NULL, 'o' },
 	{ "format", required_argument, NULL, 'f' },
 	{ "summary", required_argument, NULL, OPTION_SUMMARY },
+	{ "tasks", no_argument, NULL, OPTION_TASKS },
 	{ "threads", no_argument, NULL, 't' },
 	{ "function", no_argument, NULL, 'F' },
 	{ "nolineno", no_argument, NULL, OPTION_NO_LINES },

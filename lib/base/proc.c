@@ -18,6 +18,7 @@ enum {
 	FIELD_SYSTEM_TIME = 15,
 	FIELD_THREADS = 20,
 	FIELD_START_TIME = 22,
+	FIELD_RESIDENT_PAGES = 24,
 };
 
 static uint64_t ticks_to_ns(uint64_t ticks)
@@ -41,7 +42,7 @@ int proc_parse_stat(const char *text, struct proc_stat *ret)
 	/* The name may hold anything, brackets too, but nothing after it holds one. */
 	const char *name = strchr(text, '(');
 	const char *name_end = strrchr(text, ')');
-	uint64_t fields[FIELD_START_TIME + 1];
+	uint64_t fields[FIELD_RESIDENT_PAGES + 1];
 
 	if (!name || !name_end || name_end < name || strlen(name_end) < strlen(") S "))
 		return -EINVAL;
@@ -63,6 +64,7 @@ int proc_parse_stat(const char *text, struct proc_stat *ret)
 		.user_ns = ticks_to_ns(fields[FIELD_USER_TIME]),
 		.system_ns = ticks_to_ns(fields[FIELD_SYSTEM_TIME]),
 		.threads = fields[FIELD_THREADS],
+		.resident_bytes = fields[FIELD_RESIDENT_PAGES] * (uint64_t)sysconf(_SC_PAGESIZE),
 		.start_ticks = fields[FIELD_START_TIME],
 	};
 	text_clean(ret->name, sizeof(ret->name), name + 1, (size_t)(name_end - name - 1));

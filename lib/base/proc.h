@@ -21,6 +21,7 @@ struct proc_stat {
 	uint64_t user_ns;
 	uint64_t system_ns;
 	uint64_t threads;
+	uint64_t resident_bytes;
 	uint64_t start_ticks; /* since boot; with the PID, it identifies the process */
 };
 

@@ -16,7 +16,8 @@ struct engine_counters {
 	uint64_t ticks_missed;      /* the engine was not given a CPU in time */
 	uint64_t ticks_over_budget; /* left out to stay within the CPU budget */
 	uint64_t retries;
-	uint64_t truncated;  /* samples whose stack was cut at PROFILE_MAX_DEPTH */
-	uint64_t overflowed; /* samples filed under one mark, as the job's memory was full */
+	uint64_t truncated;         /* samples whose stack was cut at PROFILE_MAX_DEPTH */
+	uint64_t overflowed;        /* samples filed under one mark, as the job's memory was full */
+	uint64_t tasks_unsupported; /* times that tasks were asked of a runtime that has none */
 	uint64_t dropped[DROP_REASON_COUNT];
 };

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "engine/sampler.h"
+#include "engine/modes.h"
 #include "engine/ticker.h"
 
 #define NEVER UINT64_MAX
@@ -21,7 +21,6 @@ struct engine {
 	bool started;
 	uint64_t watch_ns;
 	struct ticker ticker;
-	uint64_t window_start_ns;
 	uint64_t window_end_ns;
 	uint64_t end_ns;
 
@@ -35,7 +34,7 @@ int engine_new(const struct engine_config *config, const struct target_provider 
 {
 	struct engine *engine = calloc(1, sizeof(*engine));
 
-	if (!engine || profile_init(&engine->sampler.names) < 0) {
+	if (!engine || profile_init(&engine->sampler.names.profile) < 0) {
 		engine_free(engine);
 		return -ENOMEM;
 	}
@@ -43,6 +42,7 @@ int engine_new(const struct engine_config *config, const struct target_provider 
 	engine->provider = provider;
 	engine->sampler.config = &engine->config;
 	engine->sampler.output = output;
+	engine->sampler.names.limit = config->names_limit;
 	*ret = engine;
 	return 0;
 }
@@ -51,9 +51,11 @@ void engine_free(struct engine *engine)
 {
 	if (!engine)
 		return;
-	while (engine->processes)
-		engine_remove_process(engine, engine->processes->id);
-	profile_deinit(&engine->sampler.names);
+	for (struct sampled_process *process; (process = engine->processes);) {
+		engine->processes = process->next;
+		process_free(process);
+	}
+	profile_deinit(&engine->sampler.names.profile);
 	free(engine);
 }
 
@@ -67,6 +69,7 @@ int engine_add_process(struct engine *engine, uint32_t id, pid_t pid)
 		.next = engine->processes,
 		.provider = engine->provider,
 		.output = engine->sampler.output,
+		.reads_memory = engine->config.mode == PROFILE_MEMORY,
 		.id = id,
 		.pid = pid,
 	};
@@ -74,17 +77,29 @@ int engine_add_process(struct engine *engine, uint32_t id, pid_t pid)
 	return 0;
 }
 
-void engine_remove_process(struct engine *engine, uint32_t id)
+int engine_remove_process(struct engine *engine, uint32_t id)
 {
 	for (struct sampled_process **link = &engine->processes; *link; link = &(*link)->next) {
 		struct sampled_process *process = *link;
 
 		if (process->id == id) {
+			int r = mode_memory_finish(&engine->sampler, process);
+
 			*link = process->next;
 			process_free(process);
-			return;
+			return r;
 		}
 	}
+	return 0;
+}
+
+int engine_finish(struct engine *engine)
+{
+	int r = 0;
+
+	for (struct sampled_process *p = engine->processes; p && r == 0; p = p->next)
+		r = mode_memory_finish(&engine->sampler, p);
+	return r;
 }
 
 uint64_t engine_deadline_ns(const struct engine *engine)
@@ -108,14 +123,14 @@ uint64_t engine_window_ns(const struct engine *engine)
 {
 	if (!engine->started)
 		return 0;
-	return MIN(clock_monotonic_ns(), engine->window_end_ns) - engine->window_start_ns;
+	return MIN(clock_monotonic_ns(), engine->window_end_ns) - engine->sampler.window_start_ns;
 }
 
 static void begin_window(struct engine *engine, uint64_t start_ns)
 {
 	uint64_t window_ns = engine->config.window_ns;
 
-	engine->window_start_ns = start_ns;
+	engine->sampler.window_start_ns = start_ns;
 	engine->window_end_ns = MIN(window_ns ? start_ns + window_ns : NEVER, engine->end_ns);
 }
 
@@ -139,13 +154,16 @@ static int next_window(struct engine *engine)
 {
 	struct sampler *sampler = &engine->sampler;
 
+	int r = engine_finish(engine);
+	if (r < 0)
+		return r;
 	sampler->output->window_over(sampler->output->context);
 	for (struct sampled_process *process = engine->processes; process; process = process->next)
 		process_forget_names(process);
 	sampler->counters = (struct engine_counters){ 0 };
 	begin_window(engine, engine->window_end_ns);
-	profile_deinit(&sampler->names);
-	return profile_init(&sampler->names);
+	profile_deinit(&sampler->names.profile);
+	return profile_init(&sampler->names.profile);
 }
 
 static void fit_budget(struct engine *engine, uint64_t now_ns)
@@ -164,19 +182,36 @@ static void fit_budget(struct engine *engine, uint64_t now_ns)
 	engine->budget.ticks = 0;
 }
 
+static int sample_process(struct sampler *sampler, struct sampled_process *process)
+{
+	const struct engine_config *config = sampler->config;
+
+	int r = process_refresh(process, sampler->now_ns);
+	if (r == 0 && config->mode == PROFILE_MEMORY)
+		r = mode_memory_tick(sampler, process);
+	else if (r == 0)
+		r = mode_time_tick(sampler, process);
+	if (r == 0 && config->tasks && config->mode == PROFILE_WALL)
+		r = mode_tasks_tick(sampler, process);
+	if (r != -ESRCH)
+		return r;
+
+	r = mode_memory_finish(sampler, process);
+	process_detach(process, sampler->now_ns);
+	return r;
+}
+
 static int take_tick(struct engine *engine, uint64_t now_ns)
 {
-	struct tick tick = {
-		.now_ns = now_ns,
-		.window_start_ns = engine->window_start_ns,
-		.weight_ns = ticker_take(&engine->ticker, now_ns, engine->window_end_ns,
-					 &engine->sampler.counters),
-	};
+	struct sampler *sampler = &engine->sampler;
 	size_t cached = 0;
 
+	sampler->now_ns = now_ns;
+	sampler->weight_ns =
+		ticker_take(&engine->ticker, now_ns, engine->window_end_ns, &sampler->counters);
 	for (struct sampled_process *process = engine->processes; process;
 	     process = process->next) {
-		int r = process->runtime ? sampler_visit(&engine->sampler, process, &tick) : 0;
+		int r = process->runtime ? sample_process(sampler, process) : 0;
 		if (r < 0)
 			return r;
 		if (!process->runtime)

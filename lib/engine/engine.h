@@ -23,6 +23,7 @@ enum process_state {
 
 struct engine_config {
 	enum profile_mode mode;
+	bool tasks;           /* in wall mode, suspended tasks too */
 	uint32_t rate_hz;     /* 0 to identify runtimes and take no sample */
 	uint64_t duration_ns; /* from the first attachment; 0 for no end */
 	uint64_t window_ns;   /* 0 for one window */
@@ -36,7 +37,8 @@ struct engine_sample {
 	uint64_t weight;
 	uint32_t thread; /* numbers in the window's names */
 	uint32_t stack;
-	uint32_t state; /* an enum thread_state */
+	uint32_t holds_gil;
+	uint32_t state; /* these two are as in a profile_sample */
 };
 
 struct engine_output {
@@ -60,13 +62,16 @@ must_check int engine_new(const struct engine_config *config,
 void engine_free(struct engine *engine);
 
 must_check int engine_add_process(struct engine *engine, uint32_t process, pid_t pid);
-void engine_remove_process(struct engine *engine, uint32_t process);
+must_check int engine_remove_process(struct engine *engine, uint32_t process);
 
 /* When engine_advance next has something to do, on the monotonic clock. */
 uint64_t engine_deadline_ns(const struct engine *engine);
 
 /* Does what is due. Returns 0, 1 once the duration is over, or -ENOMEM. */
 must_check int engine_advance(struct engine *engine);
+
+/* Sends what has been held back. Call it last. */
+must_check int engine_finish(struct engine *engine);
 
 const struct engine_counters *engine_counters(const struct engine *engine);
 /* How long the current window has lasted. */

@@ -8,6 +8,8 @@
 
 #define FIRST_PROBE_DELAY_NS (2 * NS_PER_MS)
 #define LAST_PROBE_DELAY_NS NS_PER_SECOND
+#define BARREN_PROBES 18 /* about six seconds */
+#define BARREN_STRIDE 6
 
 static void release(struct sampled_process *process)
 {
@@ -15,6 +17,7 @@ static void release(struct sampled_process *process)
 		thread_close(&process->threads[i].kernel);
 	process->thread_count = 0;
 	process->listed_threads = 0;
+	growth_deinit(&process->growth);
 	runtime_free(process->runtime);
 	process->runtime = NULL;
 	target_close(&process->target);
@@ -65,7 +68,11 @@ static void look_for_runtime(struct sampled_process *process)
 	uint64_t fingerprint = mappings_fingerprint(&process->target.mappings);
 	struct error err = { 0 };
 
-	if (fingerprint == process->barren_fingerprint && process->reported)
+	/* The same files seldom give another answer. But a runtime with no symbols is known by what
+	 * it writes as it starts, so a young process is searched again a few times. */
+	process->barren_probes =
+		fingerprint == process->barren_fingerprint ? process->barren_probes + 1 : 0;
+	if (process->barren_probes > BARREN_PROBES || process->barren_probes % BARREN_STRIDE != 0)
 		return;
 
 	int r = runtime_probe(&process->target, &process->runtime, &err);
@@ -115,12 +122,12 @@ static bool has_thread(const struct sampled_process *process, pid_t tid)
 
 static void add_thread(struct sampled_process *process, pid_t tid, uint64_t now_ns)
 {
-	struct sampled_thread thread = { .stack = PROFILE_NO_STACK };
+	struct sampled_thread thread = { .stack = NAMED_STACK_NONE };
 
 	if (process->thread_count == ENGINE_MAX_THREADS ||
 	    array_reserve(&process->threads, &process->thread_capacity,
 			  process->thread_count + 1) ||
-	    thread_open(&thread.kernel, &process->target, tid, now_ns) < 0)
+	    thread_open(&thread.kernel, &process->target, tid, process->reads_memory, now_ns) < 0)
 		return;
 	thread.counted_run_ns = thread.kernel.schedstat.run_ns;
 	process->threads[process->thread_count++] = thread;
@@ -140,7 +147,7 @@ static void add_new_threads(struct sampled_process *process, uint64_t now_ns)
 
 /* Only a thread that runs can start another, and the status of one that has run is read anyway.
  * So noticing new threads costs nothing while there are none. */
-void process_refresh(struct sampled_process *process, uint64_t now_ns)
+int process_refresh(struct sampled_process *process, uint64_t now_ns)
 {
 	bool changed = process->thread_count == 0;
 
@@ -160,8 +167,7 @@ void process_refresh(struct sampled_process *process, uint64_t now_ns)
 	}
 	if (changed)
 		add_new_threads(process, now_ns);
-	if (process->thread_count == 0)
-		process_detach(process, now_ns);
+	return process->thread_count > 0 ? 0 : -ESRCH;
 }
 
 void process_forget_names(struct sampled_process *process)

@@ -3,28 +3,37 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "runtime/runtime.h"
+#include "engine/growth.h"
 
 struct sampled_thread {
 	struct thread kernel;
 	uint64_t counted_run_ns;
 	int64_t unsampled_ns; /* CPU time by the kernel's count, less what samples stand for */
 
-	/* The last stack, which holds until the thread runs again. */
-	uint64_t captured_ns;
-	uint32_t stack; /* or PROFILE_NO_STACK */
-	bool truncated;
-	bool overflowed;
+	uint64_t faults;
 
-	bool has_number; /* in the window's names, under `numbered_name` */
+	/* The last capture, which holds until the thread runs again. */
+	uint64_t captured_ns;
+	struct named_stack stack;
+	enum lock_state lock;
+
+	uint64_t sleep_checked_ns;
+	bool sleeps_on_lock;
+	uint64_t futex; /* the last that it was seen to sleep on */
+	bool futex_is_lock;
+
+	bool has_number; /* in the window's names */
+	bool is_named;   /* by its program, rather than the kernel */
 	uint32_t number;
-	char numbered_name[THREAD_NAME_SIZE];
+	uint64_t rename_ns;
+	uint64_t rename_delay_ns;
 };
 
 struct sampled_process {
 	struct sampled_process *next;
 	const struct target_provider *provider;
 	const struct engine_output *output;
+	bool reads_memory; /* its threads are opened for memory mode */
 	uint32_t id;
 	pid_t pid;
 
@@ -32,6 +41,7 @@ struct sampled_process {
 	struct runtime *runtime; /* NULL unless attached */
 	uint64_t probe_ns;       /* when to look again, if not attached */
 	uint64_t probe_delay_ns;
+	uint64_t barren_probes;      /* since they changed */
 	uint64_t barren_fingerprint; /* of mappings that are known to hold nothing of use */
 	uint64_t reported;           /* a hash of the last report, so that it is not repeated */
 
@@ -39,6 +49,10 @@ struct sampled_process {
 	size_t thread_count;
 	size_t thread_capacity;
 	size_t listed_threads; /* including any that could not be opened */
+
+	struct growth growth;
+	uint64_t tasks_due_ns;
+	uint64_t tasks_owed_ns; /* the weight of the ticks since they were last read */
 };
 
 void process_free(struct sampled_process *process);
@@ -50,8 +64,8 @@ void process_probe(struct sampled_process *process, uint64_t now_ns);
 /* Lets go of the runtime, and has it looked for again. */
 void process_detach(struct sampled_process *process, uint64_t now_ns);
 
-/* Brings the set of threads and their states up to date. May detach the process. */
-void process_refresh(struct sampled_process *process, uint64_t now_ns);
+/* Brings the set of threads and their states up to date. Returns -ESRCH if none is left. */
+must_check int process_refresh(struct sampled_process *process, uint64_t now_ns);
 
 /* Forgets every number that was taken from the window's names. */
 void process_forget_names(struct sampled_process *process);

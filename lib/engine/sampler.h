@@ -1,22 +1,29 @@
-/* One tick of one process: which of its threads count, and what their stacks are. */
+/* What every mode does with a thread: take its stack, number it, and send the sample. */
 #pragma once
 
+#include "engine/names.h"
 #include "engine/process.h"
 
 struct sampler {
 	const struct engine_config *config;
 	const struct engine_output *output;
-	struct profile names; /* of the current window; it holds no samples */
+	struct names names;
 	struct engine_counters counters;
 	struct raw_stack raw;
-};
 
-struct tick {
-	uint64_t now_ns;
 	uint64_t window_start_ns;
+	uint64_t now_ns; /* of the current tick */
 	uint64_t weight_ns;
 };
 
-/* The process must be attached, and may be detached afterwards. Returns 0 or -ENOMEM. */
-must_check int sampler_visit(struct sampler *sampler, struct sampled_process *process,
-			     const struct tick *tick);
+/* Captures the thread's stack and lock state, unless it has not run since the last time. A thread
+ * that runs none of the runtime's code gets PROFILE_NO_STACK. Returns -ENOMEM, -ESRCH if the
+ * process should be detached, or another error that sampler_count_drop takes. */
+must_check int sampler_update(struct sampler *sampler, struct sampled_process *process,
+			      struct sampled_thread *thread);
+
+/* Counts a failed capture, and returns 0; or returns `result` if it is 0, -ENOMEM or -ESRCH. */
+must_check int sampler_count_drop(struct sampler *sampler, int result);
+
+/* Sends `sample` with this stack, and with the tick's time. */
+void sampler_emit(struct sampler *sampler, struct named_stack stack, struct engine_sample sample);

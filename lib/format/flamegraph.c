@@ -31,6 +31,8 @@ static const struct {
 	[PROFILE_CPU] = { "CPU time", "No samples. If the code was waiting rather than running, "
 				      "record in wall mode to see where." },
 	[PROFILE_WALL] = { "wall time", "No samples were taken." },
+	[PROFILE_GIL] = { "time with the GIL", "No thread was seen holding the GIL." },
+	[PROFILE_MEMORY] = { "memory growth", "Resident memory did not grow." },
 };
 
 static void write_totals(const void *context, FILE *out)

@@ -24,7 +24,8 @@ static int receive(struct answer *answer)
 				  .msg_control = &control,
 				  .msg_controllen = sizeof(control) };
 
-	answer->fds[0] = answer->fds[1] = -1;
+	for (size_t i = 0; i < REPLY_MAX_FDS; i++)
+		answer->fds[i] = -1;
 	ssize_t len = recvmsg(WORKER_REQUEST_FD, &message, 0);
 	if (len < (ssize_t)sizeof(answer->reply.result))
 		return -ENOTCONN;
@@ -34,7 +35,8 @@ static int receive(struct answer *answer)
 	if (header)
 		memcpy(answer->fds, CMSG_DATA(header), header->cmsg_len - CMSG_LEN(0));
 	if (message.msg_flags & MSG_CTRUNC) {
-		fd_release(&answer->fds[0]);
+		for (size_t i = 0; i < REPLY_MAX_FDS; i++)
+			fd_release(&answer->fds[i]);
 		return -EMFILE;
 	}
 	return answer->reply.result;
@@ -72,14 +74,32 @@ static int list_threads(uint32_t process, struct pid_list *list)
 	return r;
 }
 
-static int open_thread(uint32_t process, pid_t tid, struct thread_files *ret)
+static int open_thread(uint32_t process, pid_t tid, bool with_stat, struct thread_files *ret)
 {
-	struct request request = { .type = REQUEST_THREAD, .process = process, .argument = tid };
+	struct request request = {
+		.type = with_stat ? REQUEST_THREAD_WITH_STAT : REQUEST_THREAD,
+		.process = process,
+		.argument = tid,
+	};
+	struct answer answer;
+
+	int r = ask(&request, &answer);
+	if (r < 0)
+		return r;
+	ret->status_fd = answer.fds[0];
+	ret->stat_fd = with_stat ? answer.fds[1] : -1;
+	ret->schedstat_fd = answer.fds[1 + with_stat];
+	return 0;
+}
+
+static int find_futex(uint32_t process, pid_t tid, uint64_t *ret)
+{
+	struct request request = { .type = REQUEST_FUTEX, .process = process, .argument = tid };
 	struct answer answer;
 
 	int r = ask(&request, &answer);
 	if (r == 0)
-		*ret = (struct thread_files){ answer.fds[0], answer.fds[1] };
+		memcpy(ret, answer.reply.futex, sizeof(*ret));
 	return r;
 }
 
@@ -117,5 +137,6 @@ const struct target_provider client_provider = {
 	.open_process = open_process,
 	.list_threads = list_threads,
 	.open_thread = open_thread,
+	.find_futex = find_futex,
 	.open_mapped = open_mapped,
 };

@@ -145,12 +145,16 @@ static int on_event(void *context, enum record_type type, struct error *err)
 static int on_sample(void *context, const struct engine_sample *sample)
 {
 	struct job *job = context;
+	struct profile_sample row = {
+		.stack = sample->stack,
+		.thread = sample->thread,
+		.state = sample->state,
+		.holds_gil = sample->holds_gil,
+		.count = 1,
+		.weight = sample->weight,
+	};
 
-	return profile_add_sample(&job->profile,
-				  (struct profile_sample){ .stack = sample->stack,
-							   .thread = sample->thread,
-							   .count = 1,
-							   .weight = sample->weight });
+	return profile_add_sample(&job->profile, row);
 }
 
 static void on_process(void *context, const struct stream_process *record)
@@ -269,6 +273,7 @@ static int launch(struct job *job, struct error *err)
 	struct worker_setup setup = {
 		.engine = {
 			.mode = spec->options.mode,
+			.tasks = spec->options.tasks,
 			.rate_hz = spec->options.rate_hz,
 			.duration_ns = spec->options.duration_ns,
 			.window_ns = spec->window_ns,

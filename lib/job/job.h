@@ -16,7 +16,7 @@ struct job_spec {
 	pid_t pid;
 	bool subprocesses;
 
-	struct options options; /* of which the job uses duration, rate and mode */
+	struct options options; /* of which the job uses duration, rate, mode and tasks */
 	struct job_subject subject;
 
 	/* Deliver a profile this often, with no gap between two; 0 for one at the end. */

@@ -34,11 +34,13 @@ struct order {
 };
 
 enum request_type {
-	REQUEST_PROCESS,     /* gives `mem` and `maps`, and the command line */
-	REQUEST_THREAD_LIST, /* gives an array of TIDs */
-	REQUEST_THREAD,      /* of a TID; gives `status` and perhaps `schedstat` */
-	REQUEST_MAPPED_FILE, /* at an address */
-	REQUEST_FILE,        /* at a path, below the process's own root */
+	REQUEST_PROCESS,          /* gives `mem` and `maps`, and the command line */
+	REQUEST_THREAD_LIST,      /* gives an array of TIDs */
+	REQUEST_THREAD,           /* of a TID; gives `status` and perhaps `schedstat` */
+	REQUEST_THREAD_WITH_STAT, /* the same, with `stat` between them */
+	REQUEST_FUTEX,            /* of a TID; gives the address that it sleeps on */
+	REQUEST_MAPPED_FILE,      /* at an address */
+	REQUEST_FILE,             /* at a path, below the process's own root */
 };
 
 struct request {
@@ -52,8 +54,9 @@ struct reply {
 	int32_t result; /* 0 or a negative errno */
 	union {         /* sent only as far as it is used */
 		char command[TARGET_COMMAND_SIZE];
+		uint32_t futex[2]; /* in halves, so that no padding comes before */
 		pid_t tids[ENGINE_MAX_THREADS];
 	};
 };
 
-#define REPLY_MAX_FDS 2
+#define REPLY_MAX_FDS 3

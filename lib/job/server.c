@@ -1,6 +1,7 @@
 #include "job/server.h"
 
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
@@ -76,16 +77,47 @@ static int answer_thread_list(const struct member *member, struct answer *answer
 	return 0;
 }
 
-static int answer_thread(const struct member *member, pid_t tid, struct answer *answer)
+static int open_thread_file(const struct member *member, const struct request *request,
+			    const char *name)
 {
 	char path[sizeof("task/-2147483648/schedstat")];
 
-	snprintf(path, sizeof(path), "task/%d/status", tid);
-	int r = enclose(answer, files_open_proc(member->proc_fd, path));
-	snprintf(path, sizeof(path), "task/%d/schedstat", tid);
+	snprintf(path, sizeof(path), "task/%d/%s", (pid_t)request->argument, name);
+	return files_open_proc(member->proc_fd, path);
+}
+
+static int answer_thread(const struct member *member, const struct request *request,
+			 struct answer *answer)
+{
+	int r = enclose(answer, open_thread_file(member, request, "status"));
+
+	if (r == 0 && request->type == REQUEST_THREAD_WITH_STAT)
+		r = enclose(answer, open_thread_file(member, request, "stat"));
 	if (r == 0)
-		enclose(answer, files_open_proc(member->proc_fd, path));
+		enclose(answer, open_thread_file(member, request, "schedstat"));
 	return r;
+}
+
+/* The kernel checks SYS_PTRACE at each read of this file, so its descriptor is of no use to the
+ * worker. It holds "running", or a system call's number and arguments. */
+static int answer_futex(const struct member *member, const struct request *request,
+			struct answer *answer)
+{
+	auto_close int fd = open_thread_file(member, request, "syscall");
+	char text[256] = "";
+	char *at;
+
+	if (fd < 0 || read(fd, text, sizeof(text) - 1) <= 0)
+		return -ENOENT;
+	if (text_after(text, "running"))
+		return -EAGAIN;
+	if (strtol(text, &at, 10) != SYS_futex)
+		return -ENOENT;
+
+	uint64_t address = strtoull(at, NULL, 16);
+	memcpy(answer->reply.futex, &address, sizeof(address));
+	answer->len = sizeof(address);
+	return 0;
 }
 
 static int prepare(struct member *member, const struct request *request, struct answer *answer)
@@ -94,8 +126,10 @@ static int prepare(struct member *member, const struct request *request, struct 
 		return -ESRCH;
 	if (request->type == REQUEST_THREAD_LIST)
 		return answer_thread_list(member, answer);
-	if (request->type == REQUEST_THREAD)
-		return answer_thread(member, (pid_t)request->argument, answer);
+	if (request->type == REQUEST_THREAD || request->type == REQUEST_THREAD_WITH_STAT)
+		return answer_thread(member, request, answer);
+	if (request->type == REQUEST_FUTEX)
+		return answer_futex(member, request, answer);
 
 	auto_close int view_fd = proc_open_live_thread(member->proc_fd, NULL);
 	if (view_fd < 0)

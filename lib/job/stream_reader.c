@@ -27,7 +27,8 @@ static const struct {
 static int read_sample(const struct stream_sink *sink, const struct engine_sample *sample)
 {
 	if (sample->stack >= sink->names->stacks.count ||
-	    sample->thread >= sink->names->threads.count || sample->state >= THREAD_STATE_COUNT)
+	    sample->thread >= sink->names->threads.count || sample->state >= PROFILE_STATE_COUNT ||
+	    sample->holds_gil > 1)
 		return -EINVAL;
 	return sink->sample(sink->context, sample);
 }

@@ -116,10 +116,12 @@ static int take_orders(struct worker *worker)
 
 		if (len != sizeof(order))
 			return len < 0 && errno == EAGAIN ? 0 : 1;
-		if (order.type == ORDER_REMOVE_PROCESS)
-			engine_remove_process(worker->engine, order.process);
-		else if (engine_add_process(worker->engine, order.process, order.pid) < 0)
-			return -ENOMEM;
+
+		int r = order.type == ORDER_REMOVE_PROCESS
+				? engine_remove_process(worker->engine, order.process)
+				: engine_add_process(worker->engine, order.process, order.pid);
+		if (r < 0)
+			return r;
 	}
 }
 
@@ -156,6 +158,8 @@ static int sample(struct worker *worker, const struct worker_setup *setup, struc
 	int r = engine_new(&setup->engine, &client_provider, &output, &worker->engine);
 	while (r == 0)
 		r = step(worker);
+	if (r > 0)
+		r = engine_finish(worker->engine);
 	if (worker->engine)
 		put_counters(worker);
 	engine_free(worker->engine);

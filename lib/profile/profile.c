@@ -110,7 +110,8 @@ int profile_add_sample(struct profile *profile, struct profile_sample sample)
 	if (sample.count > INT64_MAX - profile->total_count ||
 	    sample.weight > INT64_MAX - profile->total_weight)
 		return -ERANGE;
-	if (sample.stack >= profile->stacks.count || sample.thread >= profile->threads.count)
+	if (sample.stack >= profile->stacks.count || sample.thread >= profile->threads.count ||
+	    sample.state >= PROFILE_STATE_COUNT || sample.holds_gil > 1)
 		return -EINVAL;
 
 	struct profile_sample *row = table_add(&profile->samples, &sample);
@@ -157,11 +158,27 @@ size_t profile_memory(const struct profile *profile)
 	       table_memory(&profile->threads) + table_memory(&profile->samples);
 }
 
+const char *profile_state_name(enum profile_state state)
+{
+	static const char *const names[PROFILE_STATE_COUNT] = {
+		[PROFILE_NO_STATE] = "",
+		[PROFILE_RUNNING] = "running",
+		[PROFILE_WAITING_FOR_CPU] = "waiting for a CPU",
+		[PROFILE_WAITING_FOR_GIL] = "waiting for the GIL",
+		[PROFILE_BLOCKED] = "blocked",
+		[PROFILE_AWAITING] = "awaiting",
+	};
+
+	return names[state];
+}
+
 const char *profile_mode_name(enum profile_mode mode)
 {
 	static const char *const names[PROFILE_MODE_COUNT] = {
 		[PROFILE_CPU] = "cpu",
 		[PROFILE_WALL] = "wall",
+		[PROFILE_GIL] = "gil",
+		[PROFILE_MEMORY] = "memory",
 	};
 
 	return names[mode];

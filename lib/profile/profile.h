@@ -19,7 +19,20 @@
 enum profile_mode {
 	PROFILE_CPU,
 	PROFILE_WALL,
+	PROFILE_GIL,    /* the time for which each stack held the GIL */
+	PROFILE_MEMORY, /* the bytes by which resident memory grew */
 	PROFILE_MODE_COUNT,
+};
+
+/* Why a thread was where a wall-mode sample found it. Other modes do not say. */
+enum profile_state {
+	PROFILE_NO_STATE,
+	PROFILE_RUNNING,
+	PROFILE_WAITING_FOR_CPU,
+	PROFILE_WAITING_FOR_GIL,
+	PROFILE_BLOCKED,
+	PROFILE_AWAITING, /* a suspended task, which is on no thread */
+	PROFILE_STATE_COUNT,
 };
 
 /* A mark such as "[truncated]" has no file and no line. */
@@ -47,8 +60,10 @@ struct profile_thread {
 struct profile_sample {
 	uint32_t stack;
 	uint32_t thread;
+	uint32_t state;     /* an enum profile_state */
+	uint32_t holds_gil; /* 0 or 1; in wall mode alone */
 	uint64_t count;
-	uint64_t weight; /* nanoseconds; not count x period, since the rate can vary */
+	uint64_t weight; /* nanoseconds, or in memory mode bytes; the rate can vary */
 };
 
 struct profile {
@@ -86,7 +101,8 @@ must_check int profile_add_stack(struct profile *profile, uint32_t caller, uint3
 must_check int profile_add_thread(struct profile *profile, struct profile_thread thread,
 				  uint32_t *ret);
 
-/* Adds to the row of this stack and thread. Also returns -ERANGE if a total would overflow. */
+/* Adds to the row of this stack, thread and state. Also returns -ERANGE if a total would overflow.
+ */
 must_check int profile_add_sample(struct profile *profile, struct profile_sample sample);
 
 /* The results are valid until the next addition. */
@@ -99,5 +115,8 @@ const struct profile_sample *profile_sample(const struct profile *profile, size_
 /* The bytes that the profile holds on the heap. */
 size_t profile_memory(const struct profile *profile);
 
-/* "cpu" or "wall". */
+/* "running", "waiting for a CPU" and so on; "" for none. */
+const char *profile_state_name(enum profile_state state);
+
+/* "cpu", "wall", "gil" or "memory". */
 const char *profile_mode_name(enum profile_mode mode);

@@ -117,6 +117,7 @@ static const struct option_row rows[] = {
 	{ "mode", .set = set_mode, .name_is_optional = true },
 	{ "format", .set = set_format, .name_is_optional = true },
 	{ "container", .set = set_container },
+	{ "tasks", .switch_offset = offsetof(struct options, tasks) },
 	{ "processes", .switch_offset = offsetof(struct options, view.by_process) },
 	{ "threads", .switch_offset = offsetof(struct options, view.by_thread) },
 	{ "function", .switch_offset = offsetof(struct options, view.by_function) },

@@ -16,6 +16,7 @@ struct options {
 	uint64_t duration_ns; /* 0: until the target ends or the job is stopped */
 	uint32_t rate_hz;
 	enum profile_mode mode;
+	bool tasks;                      /* suspended asyncio tasks too; for wall mode */
 	const struct format_ops *format; /* NULL unless one was chosen */
 	struct format_view view;
 	char container[OPTIONS_CONTAINER_SIZE]; /* "" unless one was chosen */

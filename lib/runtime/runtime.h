@@ -6,8 +6,9 @@
 #include "target/thread.h"
 
 #define RUNTIME_NAME_SIZE 64
-/* Leaves room for the mark that roots a cut stack. */
-#define RAW_STACK_MAX_DEPTH (PROFILE_MAX_DEPTH - 1)
+#define RUNTIME_MAX_TASKS ((size_t)20000) /* of one process */
+/* Leaves room for a mark at each end. */
+#define RAW_STACK_MAX_DEPTH (PROFILE_MAX_DEPTH - 2)
 
 /* A place in the target's code, in terms that only its runtime understands. */
 struct raw_frame {
@@ -15,10 +16,27 @@ struct raw_frame {
 	uint64_t position;
 };
 
+/* The runtime's global lock, as one thread finds it. */
+enum lock_state {
+	LOCK_UNKNOWN,
+	LOCK_FREE,
+	LOCK_HELD,
+	LOCK_TAKEN, /* by another thread */
+};
+
 struct raw_stack {
+	enum lock_state lock;
+	bool is_collecting; /* garbage, on top of the innermost frame */
 	size_t depth;
 	bool truncated;                               /* the outermost frames are missing */
 	struct raw_frame frames[RAW_STACK_MAX_DEPTH]; /* outermost first */
+};
+
+struct task_visitor {
+	void *context;
+	struct raw_stack *stack; /* receives each task's frames */
+	/* `result` is as from `capture`. `name` is NULL unless the program gave the task one. */
+	int (*visit)(void *context, int result, const char *name);
 };
 
 /* The first member of each runtime's own state. */
@@ -37,18 +55,26 @@ struct runtime_ops {
 	/* Copies a thread's stack, while the thread goes on. Returns
 	 *   -ENOENT   if the thread is running no code of this runtime
 	 *   -EAGAIN   if the stack changed under the copy
+	 *   -ESTALE   if it took so long to learn new code that the copy should be made again
 	 *   -EFAULT   if it leads to memory that is not there
 	 *   -EINVAL   if it makes no sense
 	 *   -ESRCH    once the target has ended */
 	int (*capture)(struct runtime *runtime, const struct thread *thread, struct raw_stack *ret);
 
-	/* Whether the thread that was captured last holds the runtime's global lock. */
-	bool (*holds_lock)(struct runtime *runtime);
-
 	/* Gives the profile's number for a frame of the stack that was captured last. The answer is
 	 * cached, so call `forget` before using another profile. */
 	int (*name)(struct runtime *runtime, struct raw_frame frame, struct profile *profile,
 		    uint32_t *ret);
+
+	/* Gives the name that the program has for the thread that was captured last, if any. */
+	bool (*name_thread)(struct runtime *runtime, char out[THREAD_NAME_SIZE]);
+
+	/* Whether a thread that sleeps on this futex is waiting for the global lock. */
+	bool (*lock_owns_futex)(struct runtime *runtime, uint64_t address);
+
+	/* Visits each task that is suspended, until the visitor fails. Returns -ENOTSUP if this
+	 * version's tasks cannot be read. */
+	int (*visit_tasks)(struct runtime *runtime, const struct task_visitor *visitor);
 
 	/* The bytes that its caches hold, and the way to empty them. */
 	size_t (*memory)(const struct runtime *runtime);

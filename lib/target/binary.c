@@ -18,21 +18,27 @@ static int place_segments(struct binary *binary, const struct mapping *mapping)
 {
 	GElf_Phdr segment;
 	bool placed = false;
+	bool has_loader = false;
 
+	binary->start = UINT64_MAX;
 	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(binary->elf, i, &segment); i++) {
+		has_loader = has_loader || segment.p_type == PT_INTERP;
 		if (segment.p_type != PT_LOAD)
 			continue;
+		binary->start = MIN(binary->start, segment.p_vaddr);
 		if (!placed && backs_mapping(&segment, mapping)) {
 			binary->bias = mapping->start - mapping->offset + segment.p_offset -
 				       segment.p_vaddr;
 			placed = true;
 		}
 		if (segment.p_flags & PF_W) {
-			binary->data_start = segment.p_vaddr;
-			binary->data_size = segment.p_memsz;
+			binary->data_start = segment.p_vaddr & ~(uint64_t)7;
+			binary->data_size = segment.p_memsz + segment.p_vaddr % 8;
 		}
 	}
+	binary->start += binary->bias;
 	binary->data_start += binary->bias;
+	binary->is_program = binary->is_program || has_loader;
 	return placed ? 0 : -ENOEXEC;
 }
 
@@ -52,6 +58,9 @@ int binary_open(struct binary *binary, const struct target *target, const struct
 		return -ENOEXEC;
 	binary->fd = fd_take(&fd);
 	binary->is_64_bit = gelf_getclass(binary->elf) == ELFCLASS64;
+	binary->has_sections = elf_nextscn(binary->elf, NULL) != NULL;
+	/* A static program names no loader, but nothing is mapped below it. */
+	binary->is_program = mapping == target->mappings.items;
 	return place_segments(binary, mapping);
 }
 
@@ -92,30 +101,26 @@ static Elf_Scn *find_section(Elf *elf, GElf_Word type, GElf_Shdr *ret_header)
 	return NULL;
 }
 
-static bool search_table(const struct binary *binary, GElf_Word type, const char *const *names,
+static void search_table(const struct binary *binary, GElf_Word type, const char *const *names,
 			 size_t count, uint64_t *addresses)
 {
 	GElf_Shdr header = { 0 };
 	Elf_Data *symbols = load_table(find_section(binary->elf, type, &header));
 	Elf_Data *strings = symbols ? load_table(elf_getscn(binary->elf, header.sh_link)) : NULL;
 	GElf_Sym symbol;
-	bool found = false;
 
 	for (int i = 0; strings && gelf_getsym(symbols, i, &symbol); i++) {
 		for (size_t n = 0; n < count && symbol.st_shndx != SHN_UNDEF; n++) {
-			if (is_named(strings, symbol.st_name, names[n])) {
+			if (is_named(strings, symbol.st_name, names[n]))
 				addresses[n] = symbol.st_value + binary->bias;
-				found = true;
-			}
 		}
 	}
-	return found;
 }
 
 void binary_find_symbols(const struct binary *binary, const char *const *names, size_t count,
 			 uint64_t *addresses)
 {
 	memset(addresses, 0, count * sizeof(*addresses));
-	if (!search_table(binary, SHT_DYNSYM, names, count, addresses))
-		search_table(binary, SHT_SYMTAB, names, count, addresses);
+	search_table(binary, SHT_SYMTAB, names, count, addresses);
+	search_table(binary, SHT_DYNSYM, names, count, addresses);
 }

@@ -9,6 +9,9 @@ struct binary {
 	int fd;
 	struct Elf *elf;
 	bool is_64_bit;
+	bool is_program; /* and no library */
+	bool has_sections;
+	uint64_t start;      /* of its first segment, in the target */
 	uint64_t bias;       /* from an address in the file to the same one in the target */
 	uint64_t data_start; /* the last writable segment, in the target */
 	uint64_t data_size;

@@ -17,6 +17,7 @@ struct target_files {
 
 struct thread_files {
 	int status_fd;
+	int stat_fd;      /* -1 unless it was asked for */
 	int schedstat_fd; /* -1 on a kernel that keeps no scheduler statistics */
 };
 
@@ -24,7 +25,9 @@ struct thread_files {
 struct target_provider {
 	int (*open_process)(uint32_t process, struct target_files *ret);
 	int (*list_threads)(uint32_t process, struct pid_list *list);
-	int (*open_thread)(uint32_t process, pid_t tid, struct thread_files *ret);
+	int (*open_thread)(uint32_t process, pid_t tid, bool with_stat, struct thread_files *ret);
+	/* The futex that a thread sleeps on. -ENOENT if it sleeps on none; -EAGAIN if it runs. */
+	int (*find_futex)(uint32_t process, pid_t tid, uint64_t *ret);
 	/* The very file that is mapped at `address`, wherever its path now leads. */
 	int (*open_mapped)(uint32_t process, uint64_t address, int *ret_fd);
 };

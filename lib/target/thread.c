@@ -36,6 +36,14 @@ bool thread_apply_schedstat(struct thread *thread, const char *text)
 	now.wait_ns = strtoull(at, &at, 10);
 	now.arrivals = strtoull(at, &at, 10);
 
+	uint64_t arrivals = now.arrivals - thread->schedstat.arrivals;
+	if (arrivals > 0)
+		thread->burst_ns = (now.run_ns - thread->schedstat.run_ns) / arrivals;
+	else if (thread->state == THREAD_ON_CPU && now.run_ns == thread->schedstat.run_ns)
+		thread->burst_ns = UINT64_MAX; /* it has been there since the last look */
+	else if (now.run_ns != thread->schedstat.run_ns)
+		thread->burst_ns = now.run_ns - thread->schedstat.run_ns;
+
 	/* All zeros: the thread is yet to run, or the kernel is not counting. */
 	if (now.arrivals == 0 || memcmp(&now, &thread->schedstat, sizeof(now)) != 0) {
 		thread->schedstat = now;
@@ -109,11 +117,25 @@ int thread_refresh(struct thread *thread, uint64_t now_ns)
 	return r < 0 ? r : thread_apply_status(thread, text);
 }
 
-int thread_open(struct thread *thread, const struct target *target, pid_t tid, uint64_t now_ns)
+int thread_read_memory(const struct thread *thread, struct thread_memory *ret)
 {
-	*thread = (struct thread){ .tid = tid };
+	char text[2 * KIB];
+	struct proc_stat stat;
 
-	int r = target->provider->open_thread(target->process, tid, &thread->files);
+	if (read_text(thread->files.stat_fd, text, sizeof(text)) < 0 ||
+	    proc_parse_stat(text, &stat) < 0)
+		return -ESRCH;
+	ret->faults = stat.minor_faults + stat.major_faults;
+	ret->resident_bytes = stat.resident_bytes;
+	return 0;
+}
+
+int thread_open(struct thread *thread, const struct target *target, pid_t tid, bool reads_memory,
+		uint64_t now_ns)
+{
+	*thread = (struct thread){ .tid = tid, .burst_ns = UINT64_MAX };
+
+	int r = target->provider->open_thread(target->process, tid, reads_memory, &thread->files);
 	if (r < 0)
 		return r;
 	r = thread_refresh(thread, now_ns);
@@ -125,5 +147,6 @@ int thread_open(struct thread *thread, const struct target *target, pid_t tid, u
 void thread_close(struct thread *thread)
 {
 	fd_release(&thread->files.status_fd);
+	fd_release(&thread->files.stat_fd);
 	fd_release(&thread->files.schedstat_fd);
 }

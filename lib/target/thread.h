@@ -33,6 +33,7 @@ struct thread {
 	char name[THREAD_NAME_SIZE];
 	enum thread_state state;
 	uint64_t active_ns; /* the latest refresh before which it may have run */
+	uint64_t burst_ns;  /* how long it has lately stayed on a CPU at a time */
 	size_t siblings;    /* how many threads its process had then */
 
 	struct thread_files files;
@@ -42,10 +43,17 @@ struct thread {
 	uint64_t skew; /* arrivals less departures while it is known to be off a CPU */
 };
 
-/* Both return -ESRCH once the thread is gone. A failed open leaves nothing to close. */
+struct thread_memory {
+	uint64_t faults;         /* the thread's */
+	uint64_t resident_bytes; /* its process's */
+};
+
+/* All return -ESRCH once the thread is gone. A failed open leaves nothing to close. */
 must_check int thread_open(struct thread *thread, const struct target *target, pid_t tid,
-			   uint64_t now_ns);
+			   bool reads_memory, uint64_t now_ns);
 must_check int thread_refresh(struct thread *thread, uint64_t now_ns);
+/* For a thread that was opened with `reads_memory`. */
+must_check int thread_read_memory(const struct thread *thread, struct thread_memory *ret);
 void thread_close(struct thread *thread);
 
 /* The pure halves of a refresh. The first says whether `status` needs to be read. */

@@ -126,17 +126,29 @@ def record(recorder):
     return take
 
 
+VERSIONS = ["2.7", *(f"3.{minor}" for minor in range(6, 16))]
+FREE_THREADED = ["3.13t", "3.14t"]
+
+
 def installed_python(version):
     return TOOLS / f"python{version}/bin/python"
 
 
-@pytest.fixture(params=[
-    pytest.param(DEBIAN_PYTHON, id="debian"),
-    *(pytest.param(installed_python(version), id=version, marks=pytest.mark.full)
-      for version in ("3.11", "3.12")),
-])
+def pythons(*versions):
+    """Parameters for Debian's interpreter and, in the full tests, these."""
+    return [pytest.param(DEBIAN_PYTHON, id="debian"),
+            *(pytest.param(installed_python(version), id=version, marks=pytest.mark.full)
+              for version in versions)]
+
+
+@pytest.fixture(params=pythons(*VERSIONS, *FREE_THREADED))
+def every_python(request):
+    return request.param
+
+
+@pytest.fixture(params=pythons("2.7", "3.8", "3.12", "3.14t", "3.15"))
 def python(request):
-    """Each supported interpreter in turn."""
+    """One interpreter of each kind in turn."""
     return request.param
 
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from recording import Frame, installed_python
+from recording import VERSIONS, Frame, installed_python
 from support import ROOT, run, wait_for
 
 OWN_PID_NAMESPACE = ("unshare", "--pid", "--fork", "--kill-child")
@@ -16,14 +16,21 @@ def only_child(process):
 
 
 @pytest.mark.parametrize("how, mode", [("block", "wall"), ("spin", "cpu")])
-def test_stacks_equal_the_interpreters_own(workload, record, python, how, mode):
-    held = workload("held.py", how, python=python, announces=True, wrapper=OWN_PID_NAMESPACE)
+def test_stacks_equal_the_interpreters_own(workload, record, every_python, how, mode):
+    held = workload("held.py", how, python=every_python, announces=True,
+                    wrapper=OWN_PID_NAMESPACE)
     expected = {tuple(Frame(*frame) for frame in stack) for stack in json.loads(held.line).values()}
 
-    profile = record("-p", only_child(held), "-m", mode, "-r", 1000, "--full-filenames",
-                     samples=1000)
+    seen = set()
 
-    assert {stack for stack in profile.stacks if stack[0].function != "<module>"} == expected
+    def see_more():
+        profile = record("-p", only_child(held), "-m", mode, "-r", 1000, "--full-filenames",
+                         samples=300)
+        seen.update(stack for stack in profile.stacks if stack[0].function != "<module>")
+        return len(seen) >= len(expected)
+
+    wait_for(see_more, "every thread to be sampled")
+    assert seen == expected
 
 
 def test_no_impossible_stack_while_the_stack_churns(workload, record, python):
@@ -75,7 +82,7 @@ def test_recursion_past_the_limit_is_cut_and_marked(scene, record, python):
     target = scene("recursion", 50000, python=python)
     profile = record("-p", target.pid, samples=10)
 
-    assert {(len(stack), stack[0].function) for stack in profile.stacks} == {(4096, "[truncated]")}
+    assert {(len(stack), stack[0].function) for stack in profile.stacks} == {(4095, "[truncated]")}
     assert profile.summary["samples"]["truncated"] == profile.summary["samples"]["kept"]
 
 
@@ -96,6 +103,6 @@ def test_corrupt_memory_costs_that_thread_alone(scene, recorder, python, damage)
 
 @pytest.mark.full
 def test_layouts_match_the_interpreters_headers():
-    pythons = [installed_python(version) for version in ("3.11", "3.12")]
+    pythons = [installed_python(version) for version in VERSIONS]
     generated = run(sys.executable, ROOT / "scripts/python-layouts", *pythons).stdout
     assert generated == (ROOT / "lib/runtime/python/layouts.c").read_text()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from recording import PODPROF, Profile, installed_python
+from recording import PODPROF, Profile
 from support import DEBIAN_PYTHON, WORKLOADS, run, wait_for
 
 SPLIT = WORKLOADS / "split.py"
@@ -162,14 +162,6 @@ def test_a_process_with_no_known_runtime_is_refused(spawn):
     line = refusal("-p", spawn("sleep", "1000").pid)
     assert "(sleep): no known runtime" in line and "--subprocesses" in line
     assert list(Path().iterdir()) == []
-
-
-@pytest.mark.full
-@pytest.mark.parametrize("version", ["3.10", "3.13"])
-def test_another_python_is_refused_by_name(workload, version):
-    python = installed_python(version)
-    name = "C" + run(python, "-V").stdout.strip()
-    assert f"{name} is not supported" in refusal("-p", workload("split.py", python=python).pid)
 
 
 @pytest.mark.parametrize("held, missing", [

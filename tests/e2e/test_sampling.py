@@ -18,8 +18,8 @@ def assert_known_shares(profile):
     assert profile.count("parked") == 0
 
 
-def test_shares_are_right_and_parked_threads_get_no_cpu(workload, record, python):
-    target = workload("split.py", 40, 16, python=python)
+def test_shares_are_right_and_parked_threads_get_no_cpu(workload, record, every_python):
+    target = workload("split.py", 40, 16, python=every_python)
     assert_known_shares(record("-p", target.pid, "-r", 2000, samples=5000))
 
 
@@ -70,14 +70,14 @@ def test_a_forked_child_is_sampled_as_itself(scene, record, python):
     assert profile.percent("burn") > 90 and profile.count("sleeper") == 0
 
 
-def test_both_sides_of_an_exec_appear(scene, recorder, python):
+def test_both_sides_of_an_exec_into_another_python_appear(scene, recorder, python):
     target = scene("exec_on_request", python, WORKLOADS / "split.py", stdin=PIPE)
     running = recorder("-p", target.pid)
     running.wait_for_samples(5)
     print(file=target.stdin, flush=True)
     running.wait_for_samples(100)
 
-    assert {"exec_on_request.<locals>.before_exec", "heavy"} <= running.stop().functions
+    assert {"before_exec", "heavy"} <= {name.split(".")[-1] for name in running.stop().functions}
 
 
 def test_an_idle_process_gives_an_empty_profile_and_advice(scene, recorder):

@@ -19,9 +19,9 @@
 #include "job/worker.h"
 
 static const char *const paths[] = {
-	"/data/public",	    "/data/private",   "/data/closed/inner",   "/data",
-	"/data/fifo",	    "/dev/null",       "/proc/1/environ",      "/data/climb",
-	"/data/absolute",   "/data/magic",     "/../outside", "/proc/1/root/data/public",
+	"/data/public",   "/data/private", "/data/closed/inner", "/data",
+	"/data/fifo",     "/dev/null",     "/proc/1/environ",    "/data/climb",
+	"/data/absolute", "/data/magic",   "/../outside",        "/proc/1/root/data/public",
 	"/data/listed",
 };
 
@@ -83,7 +83,8 @@ static void try_requests(const struct target *target, pid_t outsider)
 	int fd;
 
 	report("ask for outsider", provider->open_process((uint32_t)outsider, &files));
-	report("ask for outsider's thread", provider->open_thread(target->process, outsider, &thread));
+	report("ask for outsider's thread",
+	       provider->open_thread(target->process, outsider, false, &thread));
 	report("ask for unmapped", provider->open_mapped(target->process, 0, &fd));
 	for (size_t i = 0; i < ARRAY_LEN(paths); i++)
 		report(paths[i], client_open_file(target->process, paths[i], &fd));

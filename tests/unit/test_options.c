@@ -102,7 +102,7 @@ static const struct parse_case refusals[] = {
 	{ "native", "unknown option \"native\"" },
 	{ "engine=kernel", "unknown option \"engine\"" },
 	{ "output=/tmp/x.svg", "unknown option \"output\"" },
-	{ "mode=gil", "unknown mode \"gil\"; the modes are cpu and wall" },
+	{ "mode=heap", "unknown mode \"heap\"; the modes are cpu, wall, gil and memory" },
 	{ "mode=wal", "did you mean wall?" },
 	{ "format=png", "the formats are flamegraph" },
 	{ "30x", "\"30x\" is not a duration; write one like 30s" },

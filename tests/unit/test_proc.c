@@ -15,7 +15,7 @@ static void stat_fields_are_numbered_as_in_the_manual(void **state)
 
 	(void)state;
 	assert_int_equal(
-		proc_parse_stat("1 (a) R 4 5 6 7 -1 9 10 11 12 13 14 15 16 17 18 -5 20 21 22 23",
+		proc_parse_stat("1 (a) R 4 5 6 7 -1 9 10 11 12 13 14 15 16 17 18 -5 20 21 22 23 24",
 				&stat),
 		0);
 	assert_int_equal(stat.parent, 4);

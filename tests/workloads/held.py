@@ -12,6 +12,7 @@ import threading
 import time
 
 DATA = b"x" * 100000  # enough for hashlib to let go of the GIL
+described = []
 never = threading.Lock()
 never.acquire()
 
@@ -21,7 +22,7 @@ def block():
 
 
 def spin():
-    while hashlib.md5(DATA): pass  # noqa: E701
+    while hashlib.md5(DATA) if described else not time.sleep(0.02): pass  # noqa: E701
 
 
 PLACES = u'''
@@ -206,7 +207,9 @@ def main(hold):
                for frame in held):
             break
         time.sleep(0.01)
-    print(json.dumps(dict((name, describe(frames[ident])) for ident, name in names.items())))
+    stacks = dict((name, describe(frames[ident])) for ident, name in names.items())
+    described.append(True)
+    print(json.dumps(stacks))
     sys.stdout.flush()
     never.acquire()
 

@@ -2,23 +2,22 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "runtime/python/line_table.h"
-#include "runtime/python/object.h"
 
 #define MAX_LINE_TABLE (8 * MIB)
 #define YOUNG_NS (2 * NS_PER_SECOND)
 #define RECHECK_NS (100 * NS_PER_MS)
+/* Too short for a frame to end, its code to be freed, and new code to be compiled. */
+#define PROMPT_NS (50 * NS_PER_US)
 
 struct named_place {
 	uint64_t serial;
-	uint64_t position;
+	uint64_t offset;
 	uint32_t frame;
 };
 
-void python_codes_init(struct python_codes *codes, const struct target *target,
-		       const struct python_layout *layout)
+void python_codes_init(struct python_codes *codes, const struct python_image *image)
 {
-	*codes = (struct python_codes){ .target = target, .layout = layout };
+	*codes = (struct python_codes){ .image = image };
 	table_init(&codes->by_address, sizeof(uint64_t), sizeof(struct python_code));
 	table_init(&codes->frames, offsetof(struct named_place, frame), sizeof(struct named_place));
 }
@@ -27,7 +26,7 @@ static void content_release(struct python_code *code)
 {
 	free(pointer_take(&code->name));
 	free(pointer_take(&code->file));
-	free(pointer_take(&code->line_table));
+	free(pointer_take(&code->lines.bytes));
 	free(pointer_take(&code->steps));
 }
 #define auto_content __attribute__((cleanup(content_release)))
@@ -36,7 +35,7 @@ static size_t content_size(const struct python_code *code)
 {
 	if (!code->name)
 		return 0;
-	return strlen(code->name) + strlen(code->file) + code->line_table_len + code->header.units;
+	return strlen(code->name) + strlen(code->file) + code->lines.len + code->header.units;
 }
 
 void python_codes_clear(struct python_codes *codes)
@@ -54,17 +53,22 @@ size_t python_codes_memory(const struct python_codes *codes)
 	       table_memory(&codes->frames);
 }
 
+static int32_t optional_i32(const uint8_t *copy, uint32_t field)
+{
+	return field_exists(field) ? field_i32(copy, field) : 0;
+}
+
 static int read_header(struct python_codes *codes, uint64_t address, struct python_code_header *ret)
 {
-	const struct python_layout *layout = codes->layout;
-	uint8_t copy[PYTHON_MAX_STRUCT];
+	const struct python_layout *layout = &codes->image->layout;
+	uint8_t copy[PYTHON_MAX_STRUCT] = { 0 };
 
-	int r = target_read(codes->target, address, copy, layout->code.instructions);
+	int r = target_read(codes->image->target, address, copy, layout->code.size);
 	if (r < 0)
 		return r;
 
 	uint64_t type = field_u64(copy, layout->object.type);
-	if (!codes->code_type && python_type_is(codes->target, layout, type, "code"))
+	if (!codes->code_type && python_type_is(codes->image, address, "code"))
 		codes->code_type = type;
 	if (type != codes->code_type || !type)
 		return -EINVAL;
@@ -73,12 +77,12 @@ static int read_header(struct python_codes *codes, uint64_t address, struct pyth
 		.name = field_u64(copy, layout->code.name),
 		.file = field_u64(copy, layout->code.file),
 		.line_table = field_u64(copy, layout->code.line_table),
-		.units = field_u64(copy, layout->object.item_count),
+		.units = layout->opcodes ? field_u64(copy, layout->object.item_count) : 0,
 		.first_line = field_i32(copy, layout->code.first_line),
-		.first_traceable = field_i32(copy, layout->code.first_traceable),
+		.first_traceable = optional_i32(copy, layout->code.first_traceable),
+		.version = optional_i32(copy, layout->code.version),
+		.flags = (uint32_t)field_i32(copy, layout->code.flags),
 	};
-	if (layout->code.version != FIELD_ABSENT)
-		ret->version = field_i32(copy, layout->code.version);
 	if (__builtin_add_overflow(field_i32(copy, layout->code.locals),
 				   field_i32(copy, layout->code.stack_size), &ret->slots))
 		return -EINVAL;
@@ -89,7 +93,7 @@ static int read_text(const struct python_codes *codes, uint64_t address, char **
 {
 	char text[PROFILE_MAX_STRING + 1];
 
-	int r = python_read_string(codes->target, codes->layout, address, text);
+	int r = python_read_string(codes->image, address, text);
 	if (r < 0)
 		return r;
 	*ret = strdup(text);
@@ -103,8 +107,8 @@ static int read_content(const struct python_codes *codes, struct python_code *co
 	if (r == 0)
 		r = read_text(codes, code->header.file, &code->file);
 	if (r == 0)
-		r = python_read_bytes(codes->target, codes->layout, code->header.line_table,
-				      MAX_LINE_TABLE, &code->line_table, &code->line_table_len);
+		r = python_read_bytes(codes->image, code->header.line_table, MAX_LINE_TABLE,
+				      &code->lines.bytes, &code->lines.len);
 	return r;
 }
 
@@ -116,11 +120,12 @@ static int read_steps(const struct python_codes *codes, struct python_code *code
 	code->steps = calloc(units + 1, 1);
 	if (!instructions || !code->steps)
 		return -ENOMEM;
-	int r = target_read(codes->target, code->address + codes->layout->code.instructions,
-			    instructions, units * PYTHON_CODE_UNIT);
+	int r = target_read(codes->image->target,
+			    code->address + codes->image->layout.code.instructions, instructions,
+			    units * PYTHON_CODE_UNIT);
 
 	for (size_t at = 0; r == 0 && at < units;) {
-		struct python_opcode opcode = codes->layout->opcodes[instructions[at * 2]];
+		struct python_opcode opcode = codes->image->layout.opcodes[instructions[at * 2]];
 		size_t len = MIN(1U + opcode.caches, units - at);
 
 		if (opcode.step == STEP_OPAQUE)
@@ -139,8 +144,8 @@ static bool same_header(const struct python_code *a, const struct python_code *b
 static bool same_content(const struct python_code *a, const struct python_code *b)
 {
 	return strcmp(a->name, b->name) == 0 && strcmp(a->file, b->file) == 0 &&
-	       a->line_table_len == b->line_table_len &&
-	       memcmp(a->line_table, b->line_table, a->line_table_len) == 0;
+	       a->lines.len == b->lines.len &&
+	       memcmp(a->lines.bytes, b->lines.bytes, a->lines.len) == 0;
 }
 
 static bool header_is_proof(const struct python_code *code, uint64_t now_ns)
@@ -165,6 +170,9 @@ static int install(struct python_codes *codes, struct python_code *fresh, uint64
 	fresh->address_reused = entry->name != NULL;
 	fresh->serial = ++codes->serials;
 	fresh->loaded_ns = now_ns;
+	codes->loaded_ns = clock_monotonic_ns();
+	if (fresh->address_reused)
+		codes->replaced_ns = codes->loaded_ns;
 	codes->content_bytes += content_size(fresh) - content_size(entry);
 
 	content_release(entry);
@@ -210,12 +218,17 @@ int python_codes_get(struct python_codes *codes, uint64_t address, uint64_t now_
 	return 0;
 }
 
-static int add_frame(const struct python_code *code, uint64_t position, struct profile *profile,
-		     uint32_t *ret)
+bool python_codes_are_newer(const struct python_codes *codes, uint64_t copied_ns)
+{
+	return codes->replaced_ns >= copied_ns || codes->loaded_ns > copied_ns + PROMPT_NS;
+}
+
+static int add_frame(const struct python_codes *codes, const struct python_code *code,
+		     uint64_t offset, struct profile *profile, uint32_t *ret)
 {
 	struct profile_frame frame = {
-		.line = python_line_at(code->line_table, code->line_table_len,
-				       code->header.first_line, position),
+		.line = python_line_at(codes->image->layout.line_format, code->lines,
+				       code->header.first_line, offset),
 		.first_line = (uint32_t)MAX(code->header.first_line, 0),
 	};
 
@@ -225,21 +238,21 @@ static int add_frame(const struct python_code *code, uint64_t position, struct p
 	return r < 0 ? r : profile_add_frame(profile, frame, ret);
 }
 
-int python_codes_name(struct python_codes *codes, uint64_t address, uint64_t position,
+int python_codes_name(struct python_codes *codes, uint64_t address, uint64_t offset,
 		      struct profile *profile, uint32_t *ret)
 {
 	const struct python_code *code = table_find(&codes->by_address, &address);
 	if (!code)
 		return -EINVAL;
 
-	struct named_place place = { .serial = code->serial, .position = position };
+	struct named_place place = { .serial = code->serial, .offset = offset };
 	struct named_place *known = table_find(&codes->frames, &place);
 	if (known) {
 		*ret = known->frame;
 		return 0;
 	}
 
-	int r = add_frame(code, position, profile, &place.frame);
+	int r = add_frame(codes, code, offset, profile, &place.frame);
 	if (r < 0)
 		return r;
 	known = table_add(&codes->frames, &place);

@@ -1,15 +1,14 @@
 /* Code objects, cached by address.
  *
  * An address can be freed and used again, so each capture reads an object's header afresh and
- * compares it with the entry. From 3.12 the header holds a serial number, which settles it. In
- * 3.11 a newcomer can also inherit the addresses of its name and line table, so these are compared
+ * compares it with the entry. From 3.12 the header holds a serial number, which settles it. Before
+ * that a newcomer can also inherit the addresses of its name and line table, so these are compared
  * by content too: always while the entry is young or its address has a history of reuse, and
  * several times a second from then on. */
 #pragma once
 
-#include "profile/profile.h"
-#include "runtime/python/layout.h"
-#include "target/target.h"
+#include "runtime/python/line_table.h"
+#include "runtime/python/object.h"
 
 #define PYTHON_CODE_UNIT 2 /* bytes */
 #define PYTHON_MAX_CODE_UNITS (2 * MIB)
@@ -17,11 +16,12 @@
 /* The fields of the header that never change. Compared as bytes. */
 struct python_code_header {
 	uint64_t name, file, line_table; /* addresses */
-	uint64_t units;
+	uint64_t units;                  /* 0 before 3.11, where the instructions are not read */
 	int32_t first_line;
 	int32_t first_traceable; /* a frame that has not got this far is still being set up */
 	int32_t slots;           /* locals and value stack */
 	int32_t version;
+	uint64_t flags;
 };
 
 struct python_code {
@@ -29,8 +29,7 @@ struct python_code {
 	struct python_code_header header;
 	char *name;
 	char *file;
-	uint8_t *line_table;
-	size_t line_table_len;
+	struct python_line_table lines;
 	uint8_t *steps; /* an enum python_step for each code unit */
 
 	uint64_t serial; /* of this object among all that the cache has held */
@@ -41,17 +40,17 @@ struct python_code {
 };
 
 struct python_codes {
-	const struct target *target;
-	const struct python_layout *layout;
+	const struct python_image *image;
 	uint64_t code_type;
 	struct table by_address;
 	struct table frames; /* the profile's number for each place that has been named */
 	uint64_t serials;
 	size_t content_bytes;
+	uint64_t replaced_ns; /* when an address was last found to hold another object */
+	uint64_t loaded_ns;
 };
 
-void python_codes_init(struct python_codes *codes, const struct target *target,
-		       const struct python_layout *layout);
+void python_codes_init(struct python_codes *codes, const struct python_image *image);
 /* Empties the cache, which stays usable, and frees all that it holds. */
 void python_codes_clear(struct python_codes *codes);
 size_t python_codes_memory(const struct python_codes *codes);
@@ -61,6 +60,10 @@ size_t python_codes_memory(const struct python_codes *codes);
 must_check int python_codes_get(struct python_codes *codes, uint64_t address, uint64_t now_ns,
 				const struct python_code **ret);
 
-/* Names a place in a code object that python_codes_get has just given. */
-must_check int python_codes_name(struct python_codes *codes, uint64_t address, uint64_t position,
+/* Whether frames that were copied at `copied_ns` may since have lost their code to a newcomer that
+ * was then loaded in its place. Copying them again settles it. */
+bool python_codes_are_newer(const struct python_codes *codes, uint64_t copied_ns);
+
+/* Names the place `offset` bytes into a code object that python_codes_get has just given. */
+must_check int python_codes_name(struct python_codes *codes, uint64_t address, uint64_t offset,
 				 struct profile *profile, uint32_t *ret);

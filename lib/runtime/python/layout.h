@@ -1,14 +1,22 @@
-/* Where one minor version of CPython keeps things. Nothing outside this table asks for a version.
- * scripts/python-layouts writes the rows, in layouts.c, from each version's own headers. */
+/* Where one minor version of CPython keeps things. Nothing outside this table asks for a version:
+ * code asks whether a field is there. scripts/python-layouts writes the rows, in layouts.c, from
+ * each version's own headers. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#define FIELD_ABSENT UINT16_MAX
+#define FIELD_ABSENT UINT32_MAX
 
-/* No struct that is copied whole is larger. The generator checks it. */
+/* A copy of any struct that is read whole fits in this. The generator checks it. */
 #define PYTHON_MAX_STRUCT 512
+#define PYTHON_MAX_DEBUG_OFFSETS 2048 /* bytes of _Py_DebugOffsets */
+
+static inline bool field_exists(uint32_t field)
+{
+	return field != FIELD_ABSENT;
+}
 
 /* What an instruction tells about the frame that stands at it. */
 enum python_step {
@@ -23,50 +31,103 @@ struct python_opcode {
 	uint8_t caches; /* code units that follow the instruction and belong to it */
 };
 
+enum python_line_format {
+	LINES_UNSIGNED_PAIRS, /* 2.7 */
+	LINES_SIGNED_PAIRS,   /* 3.6 */
+	LINES_RANGES,         /* 3.10 */
+	LINES_LOCATIONS,      /* 3.11 */
+};
+
+/* From 3.13 an interpreter publishes some offsets of its own, in _Py_DebugOffsets. A member that
+ * it does not publish keeps its distance from a neighbour that it does. */
+struct python_published {
+	uint16_t member; /* where in struct python_layout */
+	uint16_t source; /* where in _Py_DebugOffsets */
+	int16_t distance;
+	bool is_copied; /* so it must stay below PYTHON_MAX_STRUCT */
+};
+
 /* Members are offsets in bytes, or FIELD_ABSENT, unless they say otherwise. */
 struct python_layout {
 	uint8_t major, minor;
+	bool free_threaded;
+	enum python_line_format line_format;
+
 	struct {
-		uint16_t interpreters, gil;
+		uint32_t interpreters, gil, collecting;
 	} runtime;
 	struct {
-		uint16_t next, threads, gil_pointer;
+		uint32_t next, threads, modules, gil_pointer, collecting;
 	} interpreter;
 	struct {
-		uint16_t holder, locked;
+		uint32_t size, holder, locked;
 	} gil;
 	struct {
-		uint16_t size, next, cframe, pthread, native_id, chunk, top, limit;
+		uint32_t size, next, interpreter, pthread, native_id, attached, tasks;
+		uint32_t frame;             /* or, with `cframe`, the C struct that holds it */
+		uint32_t chunk, top, limit; /* from 3.11, frames lie in chunks */
 	} thread;
 	struct {
-		uint16_t current_frame;
+		uint32_t current_frame;
 	} cframe;
 	struct {
-		uint16_t previous, data;
+		uint32_t previous, data;
 	} chunk;
 	struct {
-		uint16_t code, function, previous, instruction, stack_top, is_entry, owner, locals;
+		uint32_t code, previous, locals;
+		/* In a chunk. `stack_top` counts slots, and `stack_pointer` is an address. */
+		uint32_t function, instruction, stack_top, stack_pointer, is_entry, owner, copy;
+		/* As an object. It is running if `state` has its value, or else `saved_top` is
+		 * NULL. */
+		uint32_t last_instruction, state, saved_top;
 	} frame;
 	struct {
-		uint16_t thread, generator, c_stack; /* values of frame.owner */
-	} owner;
+		uint32_t generator_owner, first_shim_owner, running_state;
+		uint32_t instruction_size;                /* what `last_instruction` counts in */
+		uint32_t first_suspended, last_suspended; /* states of a generator, as bytes */
+		uint32_t managed_dict_flag, inline_values_flag;
+	} value;
 	struct {
-		uint16_t name, file, line_table, first_line, first_traceable, locals, stack_size;
-		uint16_t version, instructions;
+		uint32_t size, name, file, line_table, first_line, flags, locals, stack_size;
+		uint32_t first_traceable, version, instructions;
+		uint32_t copies; /* without a GIL, each thread runs a copy of the instructions */
 	} code;
 	struct {
-		uint16_t type, item_count;
+		uint32_t size, type, item_count;
+		/* How far before an object its attributes are found. If these are one word, its
+		 * lowest bit marks the values. */
+		uint32_t managed_dict, managed_values;
 	} object;
 	struct {
-		uint16_t name;
+		uint32_t name, flags, basic_size, dict_offset, shared_keys;
 	} type;
 	struct {
-		uint16_t data;
+		uint32_t data;
 	} bytes;
 	struct {
-		uint16_t length, state, ascii_data, compact_data;
+		uint32_t length, state, ascii_data, compact_data; /* absent where names are bytes */
+		uint32_t width_shift; /* the bits of `state`: three for this, then compact and ASCII
+				       */
 	} string;
-	struct python_opcode opcodes[256];
+	struct {
+		uint32_t keys, values, first_value;
+		uint32_t mask, table; /* 2.7 */
+	} dict;
+	struct {
+		uint32_t slots, log2_index_bytes, kind, entry_count, indices;
+	} keys;
+	struct {
+		uint32_t mask, table;
+	} set;
+	struct {
+		uint32_t state, frame;
+	} generator;
+	struct {
+		uint32_t coroutine, name, node;
+	} task;
+
+	const struct python_opcode *opcodes;      /* all 256, or NULL */
+	const struct python_published *published; /* ended by a `source` of 0; or NULL */
 };
 
 extern const struct python_layout python_layouts[];

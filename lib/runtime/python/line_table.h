@@ -1,8 +1,13 @@
-/* CPython's map from instructions to source lines: co_linetable, in the form it has from 3.11. */
+/* CPython's map from instructions to source lines, in each form that it has had. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "runtime/python/layout.h"
 
-/* The line of the code unit at `position`, or 0 if it has none. `table` may hold anything. */
-uint32_t python_line_at(const uint8_t *table, size_t len, int32_t first_line, uint64_t position);
+struct python_line_table {
+	uint8_t *bytes; /* may hold anything */
+	size_t len;
+};
+
+/* The line of the instruction `offset` bytes into its code, or 0 if it has none. */
+uint32_t python_line_at(enum python_line_format format, struct python_line_table table,
+			int32_t first_line, uint64_t offset);

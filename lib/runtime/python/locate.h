@@ -1,15 +1,27 @@
-/* Finding CPython in a process: by what its files hold, never by what they are called. */
+/* Finding CPython in a process: by what its files and memory hold, never by what they are called.
+ */
 #pragma once
 
 #include "runtime/python/layout.h"
 #include "target/target.h"
 
-struct python_location {
-	const struct python_layout *layout;
-	uint64_t runtime; /* the address of _PyRuntime */
+#define PYTHON_MAX_HEADS 4
+
+/* A running CPython: its layout, and where its globals are. An address that is not known is 0. */
+struct python_image {
+	const struct target *target;
+	struct python_layout layout;
 	unsigned micro;
+
+	/* Pointers to the list of interpreters. A search cannot tell the list's head from another
+	 * pointer to the main interpreter, so there may be several. */
+	uint64_t heads[PYTHON_MAX_HEADS];
+	uint64_t gil;            /* where there is one for the whole process */
+	uint64_t current_thread; /* before 3.7, the GIL's holder */
+	uint64_t collecting;     /* where there is one collector for the whole process */
+	uint64_t data_start, data_size;
 };
 
 /* Returns as a runtime's `probe` does. */
-must_check int python_locate(const struct target *target, struct python_location *ret,
+must_check int python_locate(const struct target *target, struct python_image *ret,
 			     struct error *err);

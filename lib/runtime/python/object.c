@@ -6,10 +6,17 @@
 /* Longer than any real name or path. What claims to be longer is not a string. */
 #define MAX_STRING_LENGTH MIB
 
-/* The bit fields of PyASCIIObject.state. */
-#define STATE_WIDTH(state) ((state) >> 2 & 7U)
-#define STATE_COMPACT 0x20
-#define STATE_ASCII 0x40
+/* The bits of PyASCIIObject.state, from the layout's `width_shift` on. */
+#define STATE_WIDTH 0x7U
+#define STATE_COMPACT 0x8U
+#define STATE_ASCII 0x10U
+
+uint64_t python_word(const struct python_image *image, uint64_t address)
+{
+	uint64_t word;
+
+	return target_read_u64(image->target, address, &word) == 0 ? word : 0;
+}
 
 static void encode_characters(const uint8_t *characters, size_t count, size_t width,
 			      char out[PROFILE_MAX_STRING + 1])
@@ -25,43 +32,59 @@ static void encode_characters(const uint8_t *characters, size_t count, size_t wi
 	out[len] = '\0';
 }
 
-int python_read_string(const struct target *target, const struct python_layout *layout,
-		       uint64_t address, char out[PROFILE_MAX_STRING + 1])
+static int read_unicode(const struct python_image *image, uint64_t address,
+			char out[PROFILE_MAX_STRING + 1])
 {
-	uint8_t header[PYTHON_MAX_STRUCT];
+	const struct python_layout *layout = &image->layout;
+	uint8_t header[PYTHON_MAX_STRUCT] = { 0 };
 	uint8_t characters[PROFILE_MAX_STRING * sizeof(uint32_t)];
 
-	int r = target_read(target, address, header, layout->string.ascii_data);
+	int r = target_read(image->target, address, header, layout->string.ascii_data);
 	if (r < 0)
 		return r;
 
 	uint64_t length = field_u64(header, layout->string.length);
-	unsigned state = field_u8(header, layout->string.state);
-	size_t width = STATE_WIDTH(state);
+	uint32_t state =
+		(uint32_t)field_i32(header, layout->string.state) >> layout->string.width_shift;
+	size_t width = state & STATE_WIDTH;
 	if (length > MAX_STRING_LENGTH || (width != 1 && width != 2 && width != 4))
 		return -EINVAL;
 
 	/* An instance of a subclass keeps a pointer where a plain string keeps its characters. */
 	uint64_t data = address + layout->string.compact_data;
 	if (!(state & STATE_COMPACT))
-		r = target_read_u64(target, data, &data);
+		data = python_word(image, data);
 	else if (state & STATE_ASCII)
 		data = address + layout->string.ascii_data;
 
 	length = MIN(length, PROFILE_MAX_STRING);
-	if (r == 0)
-		r = target_read(target, data, characters, length * width);
+	r = target_read(image->target, data, characters, length * width);
 	if (r == 0)
 		encode_characters(characters, length, width, out);
 	return r;
 }
 
-int python_read_bytes(const struct target *target, const struct python_layout *layout,
-		      uint64_t address, size_t limit, uint8_t **ret, size_t *ret_len)
+int python_read_string(const struct python_image *image, uint64_t address,
+		       char out[PROFILE_MAX_STRING + 1])
+{
+	auto_free uint8_t *bytes = NULL;
+	size_t len;
+
+	if (field_exists(image->layout.string.length))
+		return read_unicode(image, address, out);
+
+	int r = python_read_bytes(image, address, MAX_STRING_LENGTH, &bytes, &len);
+	if (r == 0)
+		text_clean(out, PROFILE_MAX_STRING + 1, (const char *)bytes, len);
+	return r;
+}
+
+int python_read_bytes(const struct python_image *image, uint64_t address, size_t limit,
+		      uint8_t **ret, size_t *ret_len)
 {
 	uint64_t len;
 
-	int r = target_read_u64(target, address + layout->object.item_count, &len);
+	int r = target_read_u64(image->target, address + image->layout.object.item_count, &len);
 	if (r < 0)
 		return r;
 	if (len > limit)
@@ -70,7 +93,7 @@ int python_read_bytes(const struct target *target, const struct python_layout *l
 	auto_free uint8_t *data = malloc(len + 1);
 	if (!data)
 		return -ENOMEM;
-	r = target_read(target, address + layout->bytes.data, data, len);
+	r = target_read(image->target, address + image->layout.bytes.data, data, len);
 	if (r < 0)
 		return r;
 	*ret = pointer_take(&data);
@@ -78,13 +101,36 @@ int python_read_bytes(const struct target *target, const struct python_layout *l
 	return 0;
 }
 
-bool python_type_is(const struct target *target, const struct python_layout *layout,
-		    uint64_t address, const char *name)
+bool python_string_is(const struct python_image *image, uint64_t address, const char *text)
 {
-	char found[32];
-	size_t size = strlen(name) + 1;
+	const struct python_layout *layout = &image->layout;
+	bool is_unicode = field_exists(layout->string.length);
+	size_t data = is_unicode ? layout->string.ascii_data : layout->bytes.data;
+	size_t len = strlen(text);
+	uint8_t copy[PYTHON_MAX_STRUCT] = { 0 };
 
-	return size <= sizeof(found) &&
-	       target_read_u64(target, address + layout->type.name, &address) == 0 &&
-	       target_read(target, address, found, size) == 0 && memcmp(found, name, size) == 0;
+	return data + len <= sizeof(copy) &&
+	       target_read(image->target, address, copy, data + len) == 0 &&
+	       field_u64(copy, is_unicode ? layout->string.length : layout->object.item_count) ==
+		       len &&
+	       memcmp(copy + data, text, len) == 0;
+}
+
+char *python_type_name(const struct python_image *image, uint64_t object,
+		       char out[PYTHON_TYPE_NAME_SIZE])
+{
+	uint64_t type = python_word(image, object + image->layout.object.type);
+	uint64_t name = type ? python_word(image, type + image->layout.type.name) : 0;
+	ssize_t len =
+		name ? target_read_some(image->target, name, out, PYTHON_TYPE_NAME_SIZE - 1) : 0;
+
+	out[MAX(len, 0)] = '\0';
+	return out;
+}
+
+bool python_type_is(const struct python_image *image, uint64_t object, const char *name)
+{
+	char found[PYTHON_TYPE_NAME_SIZE];
+
+	return strcmp(python_type_name(image, object, found), name) == 0;
 }

@@ -3,26 +3,32 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/text.h"
+#include "runtime/python/frame_objects.h"
+#include "runtime/python/gil.h"
 #include "runtime/python/stack.h"
+#include "runtime/python/tasks.h"
 
-/* Finds the state that a known thread gains on entering another interpreter. */
+/* A thread that enters another interpreter gains a state there, and nothing says so. */
 #define RELIST_NS NS_PER_SECOND
+#define RELIST_WITH_SUBINTERPRETERS_NS (20 * NS_PER_MS)
 
 struct python {
 	struct runtime runtime;
-	const struct target *target;
-	struct python_location location;
+	struct python_image image;
 	struct python_codes codes;
 	struct python_threads threads;
 	uint64_t listed_ns;
 	struct python_thread captured;
+	struct python_global thread_objects; /* by pthread */
+	struct python_tasks tasks;
 };
 
 static int probe(const struct target *target, struct runtime **ret, struct error *err)
 {
-	struct python_location location;
+	struct python_image image;
 
-	int r = python_locate(target, &location, err);
+	int r = python_locate(target, &image, err);
 	if (r < 0)
 		return r;
 
@@ -30,32 +36,59 @@ static int probe(const struct target *target, struct runtime **ret, struct error
 	if (!python)
 		return error_no_memory(err);
 	python->runtime.ops = &runtime_python;
-	snprintf(python->runtime.name, sizeof(python->runtime.name), "CPython %u.%u.%u",
-		 location.layout->major, location.layout->minor, location.micro);
-	python->target = target;
-	python->location = location;
-	python_codes_init(&python->codes, target, location.layout);
+	snprintf(python->runtime.name, sizeof(python->runtime.name), "CPython %u.%u.%u%s",
+		 image.layout.major, image.layout.minor, image.micro,
+		 image.layout.free_threaded ? " free-threaded" : "");
+	python->image = image;
+	python_codes_init(&python->codes, &python->image);
+	python_global_init(&python->thread_objects, "threading", "_active", NULL);
+	python_tasks_init(&python->tasks);
 	*ret = &python->runtime;
 	return 0;
+}
+
+static int read_stack(struct python *python, const struct python_thread *state,
+		      struct raw_stack *ret)
+{
+	/* Too large for the stack, and one serves every process. */
+	static struct python_chain chain;
+	const struct python_image *image = &python->image;
+	uint64_t now_ns = clock_monotonic_ns();
+	uint64_t innermost;
+
+	int r = python_thread_innermost(state, image, &innermost);
+	if (r < 0 || !innermost)
+		return r < 0 ? r : -ENOENT;
+
+	if (field_exists(image->layout.thread.chunk))
+		r = python_chain_copy(&chain, image, state, innermost)
+			    ?: python_stack_build(&chain, &python->codes, now_ns, ret);
+	else
+		r = python_frame_objects_read(&python->codes, innermost, now_ns, ret);
+	return r == 0 && python_codes_are_newer(&python->codes, now_ns) ? -ESTALE : r;
 }
 
 static int capture_state(struct python *python, const struct python_thread *listed,
 			 struct raw_stack *ret)
 {
-	/* Too large for the stack, and one serves every process. */
-	static struct python_chain chain;
-	const struct python_layout *layout = python->location.layout;
+	const struct python_image *image = &python->image;
 	struct python_thread *state = &python->captured;
 
 	*state = *listed;
-	int r = python_thread_read(state, python->target, layout);
+	bool is_collecting = python_is_collecting(image, state);
+	if (!image->layout.free_threaded)
+		ret->lock = python_gil_state(image, state);
+
+	int r = python_thread_read(state, image);
 	if (r == -ESRCH)
 		return r;
 	if (r < 0 || state->native_id != listed->native_id || state->pthread != listed->pthread)
 		return -ENOENT; /* it has been freed */
 
-	r = python_chain_copy(&chain, python->target, layout, state);
-	return r < 0 ? r : python_stack_build(&chain, &python->codes, clock_monotonic_ns(), ret);
+	if (image->layout.free_threaded)
+		ret->lock = python_gil_state(image, state);
+	ret->is_collecting = is_collecting && ret->lock == LOCK_HELD;
+	return read_stack(python, state, ret);
 }
 
 static int capture_listed(struct python *python, const struct thread *thread, struct raw_stack *ret)
@@ -63,9 +96,30 @@ static int capture_listed(struct python *python, const struct thread *thread, st
 	int r = -ENOENT;
 
 	for (size_t i = 0; i < python->threads.count && r == -ENOENT; i++)
-		if (python_thread_belongs(&python->threads.items[i], python->target, thread))
+		if (python_thread_belongs(&python->threads.items[i], thread))
 			r = capture_state(python, &python->threads.items[i], ret);
 	return r;
+}
+
+static bool list_is_fresh(const struct python *python, uint64_t now_ns)
+{
+	bool has_several = python->threads.interpreters > 1;
+
+	return now_ns <
+	       python->listed_ns + (has_several ? RELIST_WITH_SUBINTERPRETERS_NS : RELIST_NS);
+}
+
+static int relist(struct python *python, uint64_t now_ns)
+{
+	python->listed_ns = now_ns;
+	return python_threads_list(&python->threads, &python->image);
+}
+
+/* A thread that has gone into a new interpreter has let go of the lock that it held. */
+static bool may_be_elsewhere(const struct python *python, const struct raw_stack *stack)
+{
+	return stack->lock != LOCK_HELD && python_word(&python->image, python->image.heads[0]) !=
+						   python->threads.newest_interpreter;
 }
 
 static int capture(struct runtime *runtime, const struct thread *thread, struct raw_stack *ret)
@@ -73,22 +127,47 @@ static int capture(struct runtime *runtime, const struct thread *thread, struct 
 	struct python *python = (struct python *)runtime;
 	int r = -ENOENT;
 
-	if (thread->active_ns < python->listed_ns + RELIST_NS)
+	if (list_is_fresh(python, thread->active_ns))
 		r = capture_listed(python, thread, ret);
+	if (r == -ESRCH || r == -EAGAIN || r == -ESTALE ||
+	    (r == 0 && !may_be_elsewhere(python, ret)))
+		return r;
 
 	/* A thread that has not run since the last listing cannot have changed its state. */
-	if (r == 0 || r == -ESRCH || r == -EAGAIN || thread->active_ns <= python->listed_ns)
+	if (thread->active_ns <= python->listed_ns)
 		return r;
-	python->listed_ns = thread->active_ns;
-	r = python_threads_list(&python->threads, python->target, &python->location);
-	return r < 0 ? r : capture_listed(python, thread, ret);
+	return relist(python, thread->active_ns) ?: capture_listed(python, thread, ret);
 }
 
-static bool holds_lock(struct runtime *runtime)
+static bool name_thread(struct runtime *runtime, char out[THREAD_NAME_SIZE])
+{
+	struct python *python = (struct python *)runtime;
+	const struct python_image *image = &python->image;
+	char text[PROFILE_MAX_STRING + 1];
+
+	uint64_t active =
+		python_global_get(&python->thread_objects, image, python->captured.interpreter);
+	uint64_t object = python_dict_get_number(image, active, python->captured.pthread);
+	uint64_t name = python_attribute(image, object, "_name")
+				?: python_attribute(image, object, "_Thread__name");
+	if (!name || python_read_string(image, name, text) < 0)
+		return false;
+	text_clean(out, THREAD_NAME_SIZE, text, strlen(text));
+	return true;
+}
+
+static bool lock_owns_futex(struct runtime *runtime, uint64_t address)
 {
 	const struct python *python = (struct python *)runtime;
 
-	return python_thread_holds_gil(&python->captured, python->target, &python->location);
+	return python_gil_owns_futex(&python->image, &python->threads, address);
+}
+
+static int visit_tasks(struct runtime *runtime, const struct task_visitor *visitor)
+{
+	struct python *python = (struct python *)runtime;
+
+	return python_tasks_visit(&python->tasks, &python->threads, &python->codes, visitor);
 }
 
 static int name(struct runtime *runtime, struct raw_frame frame, struct profile *profile,
@@ -111,16 +190,22 @@ static void forget(struct runtime *runtime)
 
 static void python_free(struct runtime *runtime)
 {
+	struct python *python = (struct python *)runtime;
+
 	forget(runtime);
-	free(((struct python *)runtime)->threads.items);
-	free(runtime);
+	python_tasks_deinit(&python->tasks);
+	python_global_deinit(&python->thread_objects);
+	free(python->threads.items);
+	free(python);
 }
 
 const struct runtime_ops runtime_python = {
 	.probe = probe,
 	.capture = capture,
-	.holds_lock = holds_lock,
 	.name = name,
+	.name_thread = name_thread,
+	.lock_owns_futex = lock_owns_futex,
+	.visit_tasks = visit_tasks,
 	.memory = memory,
 	.forget = forget,
 	.free = python_free,

@@ -13,3 +13,7 @@
 /* Returns as a runtime's `capture` does. */
 must_check int python_stack_build(const struct python_chain *chain, struct python_codes *codes,
 				  uint64_t now_ns, struct raw_stack *ret);
+
+/* Says where in its code a frame stands, as a raw frame. Returns -ENOENT if it has yet to start. */
+must_check int python_frame_place(const struct python_frame *frame, struct python_codes *codes,
+				  uint64_t now_ns, struct raw_frame *ret);

@@ -3,99 +3,136 @@
 #include "base/array.h"
 
 #define MAX_INTERPRETERS 1024
+#define STATE_ATTACHED 1
 
-int python_thread_read(struct python_thread *state, const struct target *target,
-		       const struct python_layout *layout)
+/* Where glibc and musl keep a thread's ID in its descriptor. They put it right after a fork. */
+#if defined(__aarch64__)
+static const size_t descriptor_offsets[PYTHON_C_LIBRARIES] = { 208, 32 };
+#else
+static const size_t descriptor_offsets[PYTHON_C_LIBRARIES] = { 720, 48 };
+#endif
+
+static uint64_t optional_u64(const uint8_t *copy, uint32_t field)
 {
-	uint8_t copy[PYTHON_MAX_STRUCT];
+	return field_exists(field) ? field_u64(copy, field) : 0;
+}
 
-	int r = target_read(target, state->address, copy, layout->thread.size);
+int python_thread_read(struct python_thread *state, const struct python_image *image)
+{
+	const struct python_layout *layout = &image->layout;
+	uint8_t copy[PYTHON_MAX_STRUCT] = { 0 };
+
+	int r = target_read(image->target, state->address, copy, layout->thread.size);
 	if (r < 0)
 		return r;
 	state->next = field_u64(copy, layout->thread.next);
-	state->cframe = field_u64(copy, layout->thread.cframe);
 	state->pthread = field_u64(copy, layout->thread.pthread);
-	state->native_id = field_u64(copy, layout->thread.native_id);
-	state->chunk = field_u64(copy, layout->thread.chunk);
-	state->top = field_u64(copy, layout->thread.top);
-	state->limit = field_u64(copy, layout->thread.limit);
+	state->frame = field_u64(copy, layout->thread.frame);
+	state->native_id = optional_u64(copy, layout->thread.native_id);
+	state->chunk = optional_u64(copy, layout->thread.chunk);
+	state->top = optional_u64(copy, layout->thread.top);
+	state->limit = optional_u64(copy, layout->thread.limit);
+	state->attached = field_exists(layout->thread.attached) &&
+			  field_i32(copy, layout->thread.attached) == STATE_ATTACHED;
 	return 0;
 }
 
-static int list_interpreter(struct python_threads *threads, const struct target *target,
-			    const struct python_layout *layout, uint64_t interpreter)
+int python_thread_innermost(const struct python_thread *state, const struct python_image *image,
+			    uint64_t *ret)
 {
-	struct python_thread state = { .interpreter = interpreter };
+	uint32_t field = image->layout.cframe.current_frame;
 
-	int r = target_read_u64(target, interpreter + layout->interpreter.threads, &state.address);
+	*ret = state->frame;
+	return field_exists(field) ? target_read_u64(image->target, state->frame + field, ret) : 0;
+}
+
+/* Needed where the state holds no ID, and for the lone thread of a forked child, whose state may
+ * still hold its parent's. */
+static void read_descriptor(struct python_thread *state, const struct python_image *image)
+{
+	bool is_needed = !state->native_id || !state->next;
+
+	for (size_t i = 0; i < PYTHON_C_LIBRARIES; i++)
+		state->descriptor_ids[i] =
+			is_needed
+				? (pid_t)python_word(image, state->pthread + descriptor_offsets[i])
+				: 0;
+}
+
+static bool is_listed(const struct python_threads *threads, uint64_t interpreter)
+{
+	for (size_t i = 0; i < threads->count; i++)
+		if (threads->items[i].interpreter == interpreter)
+			return true;
+	return false;
+}
+
+static int list_interpreter(struct python_threads *threads, const struct python_image *image,
+			    uint64_t interpreter)
+{
+	const struct python_layout *layout = &image->layout;
+	struct python_thread state = { .interpreter = interpreter, .gil = image->gil };
+
+	if (field_exists(layout->interpreter.gil_pointer))
+		state.gil = python_word(image, interpreter + layout->interpreter.gil_pointer);
+	threads->interpreters++;
+
+	int r = target_read_u64(image->target, interpreter + layout->interpreter.threads,
+				&state.address);
 	while (r == 0 && state.address && threads->count < PYTHON_MAX_THREAD_STATES) {
-		r = python_thread_read(&state, target, layout);
+		r = python_thread_read(&state, image);
 		if (r == 0)
 			r = array_reserve(&threads->items, &threads->capacity, threads->count + 1);
-		if (r == 0)
+		if (r == 0) {
+			read_descriptor(&state, image);
 			threads->items[threads->count++] = state;
+		}
 		state.address = state.next;
 	}
 	return r;
 }
 
-int python_threads_list(struct python_threads *threads, const struct target *target,
-			const struct python_location *location)
+/* Of several pointers into the list, the one to its head finds the most. */
+static uint64_t find_newest(const struct python_image *image)
 {
-	const struct python_layout *layout = location->layout;
-	uint64_t interpreter;
+	uint64_t newest = 0;
+
+	for (size_t i = 0; i < PYTHON_MAX_HEADS && image->heads[i]; i++) {
+		uint64_t interpreter = python_word(image, image->heads[i]);
+
+		if (!newest || (interpreter &&
+				python_word(image, interpreter + image->layout.interpreter.next)))
+			newest = interpreter;
+	}
+	return newest;
+}
+
+int python_threads_list(struct python_threads *threads, const struct python_image *image)
+{
+	uint64_t interpreter = find_newest(image);
+	int r = 0;
 
 	threads->count = 0;
-	int r = target_read_u64(target, location->runtime + layout->runtime.interpreters,
-				&interpreter);
-	for (int i = 0; r == 0 && interpreter && i < MAX_INTERPRETERS; i++) {
-		r = list_interpreter(threads, target, layout, interpreter);
-		if (r == 0)
-			r = target_read_u64(target, interpreter + layout->interpreter.next,
-					    &interpreter);
+	threads->interpreters = 0;
+	threads->newest_interpreter = python_word(image, image->heads[0]);
+	while (r == 0 && interpreter && threads->interpreters < MAX_INTERPRETERS &&
+	       !is_listed(threads, interpreter)) {
+		r = list_interpreter(threads, image, interpreter);
+		interpreter = python_word(image, interpreter + image->layout.interpreter.next);
 	}
+	if (threads->count == 0 && target_has_ended(image->target))
+		return -ESRCH;
 	return r == -EFAULT ? 0 : r;
 }
 
-/* The C library keeps a thread's ID in its descriptor, and puts it right after a fork. */
-static bool descriptor_has_tid(const struct target *target, uint64_t pthread, pid_t tid)
-{
-#if defined(__aarch64__)
-	static const size_t offsets[] = { 208 /* glibc */, 32 /* musl */ };
-#else
-	static const size_t offsets[] = { 720 /* glibc */, 48 /* musl */ };
-#endif
-	for (size_t i = 0; i < ARRAY_LEN(offsets); i++) {
-		pid_t found;
-
-		if (target_read(target, pthread + offsets[i], &found, sizeof(found)) == 0 &&
-		    found == tid)
-			return true;
-	}
-	return false;
-}
-
-bool python_thread_belongs(const struct python_thread *state, const struct target *target,
-			   const struct thread *thread)
+bool python_thread_belongs(const struct python_thread *state, const struct thread *thread)
 {
 	if (state->native_id == (uint64_t)thread->inner_tid)
 		return true;
-	/* A child of fork may still carry its parent's ID. Its one thread is the main one. */
-	return thread->is_main && !state->next &&
-	       descriptor_has_tid(target, state->pthread, thread->inner_tid);
-}
-
-bool python_thread_holds_gil(const struct python_thread *state, const struct target *target,
-			     const struct python_location *location)
-{
-	const struct python_layout *layout = location->layout;
-	uint64_t gil = location->runtime + layout->runtime.gil;
-	uint8_t copy[PYTHON_MAX_STRUCT];
-
-	if (layout->runtime.gil == FIELD_ABSENT &&
-	    target_read_u64(target, state->interpreter + layout->interpreter.gil_pointer, &gil) < 0)
+	if (state->native_id && !thread->is_main)
 		return false;
-	return target_read(target, gil, copy, layout->gil.locked + sizeof(int32_t)) == 0 &&
-	       field_i32(copy, layout->gil.locked) == 1 &&
-	       field_u64(copy, layout->gil.holder) == state->address;
+	for (size_t i = 0; i < PYTHON_C_LIBRARIES; i++)
+		if (state->descriptor_ids[i] == thread->inner_tid)
+			return true;
+	return false;
 }

@@ -2,38 +2,44 @@
  * each interpreter that it has entered. */
 #pragma once
 
-#include "runtime/python/locate.h"
+#include "runtime/python/object.h"
 #include "target/thread.h"
 
 #define PYTHON_MAX_THREAD_STATES 16384
+#define PYTHON_C_LIBRARIES 2
 
-/* The fields of a PyThreadState that are used. */
+/* The fields of a PyThreadState that are used. What a version lacks is 0. */
 struct python_thread {
 	uint64_t address;
 	uint64_t interpreter;
+	uint64_t gil; /* the one that its interpreter uses, if that is known */
+	pid_t descriptor_ids[PYTHON_C_LIBRARIES]; /* its ID, if the C library is glibc or musl */
+
 	uint64_t next;
-	uint64_t cframe;
 	uint64_t pthread;
 	uint64_t native_id;
+	uint64_t frame;
 	uint64_t chunk, top, limit; /* its current piece of frame stack */
+	bool attached;              /* without a GIL: it is running Python code */
 };
 
 struct python_threads {
 	struct python_thread *items; /* newest interpreter first */
 	size_t count;
 	size_t capacity;
+	uint64_t newest_interpreter;
+	size_t interpreters;
 };
 
 /* Lists the thread states anew. If the list changes meanwhile, the result is its start. */
-must_check int python_threads_list(struct python_threads *threads, const struct target *target,
-				   const struct python_location *location);
+must_check int python_threads_list(struct python_threads *threads,
+				   const struct python_image *image);
 
-/* Reads the fields again, from `state->address`. */
-must_check int python_thread_read(struct python_thread *state, const struct target *target,
-				  const struct python_layout *layout);
+/* Reads the fields from `next` on again. */
+must_check int python_thread_read(struct python_thread *state, const struct python_image *image);
 
-bool python_thread_belongs(const struct python_thread *state, const struct target *target,
-			   const struct thread *thread);
+/* Gives the address of its innermost frame, or 0, as of its last read or later. */
+must_check int python_thread_innermost(const struct python_thread *state,
+				       const struct python_image *image, uint64_t *ret);
 
-bool python_thread_holds_gil(const struct python_thread *state, const struct target *target,
-			     const struct python_location *location);
+bool python_thread_belongs(const struct python_thread *state, const struct thread *thread);

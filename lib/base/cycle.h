@@ -1,0 +1,22 @@
+/* Noticing that a linked list runs in a circle, in constant space (Brent's method). */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Starts zeroed. */
+struct cycle_watch {
+	uint64_t landmark;
+	uint64_t steps;
+};
+
+/* Call it with each node, which is never 0. It is true within three turns of a circle. */
+static inline bool cycle_is_closed(struct cycle_watch *watch, uint64_t node)
+{
+	if (node == watch->landmark)
+		return true;
+	watch->steps++;
+	if ((watch->steps & (watch->steps - 1)) == 0)
+		watch->landmark = node;
+	return false;
+}

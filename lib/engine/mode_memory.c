@@ -1,0 +1,93 @@
+#include <poll.h>
+
+#include "engine/modes.h"
+
+/* Long enough for a thread that this profiler has displaced to get its CPU back and fault. */
+#define WATCH_NS (20 * NS_PER_US)
+
+static int recapture(struct sampler *sampler, struct sampled_process *process,
+		     struct sampled_thread *thread)
+{
+	thread->captured_ns = 0;
+	return sampler_update(sampler, process, thread);
+}
+
+/* A sighting is a page fault between two captures that give the same stack. */
+static int watch(struct sampler *sampler, struct sampled_process *process,
+		 struct sampled_thread *thread)
+{
+	const struct timespec pause = clock_timespec(WATCH_NS);
+	struct thread_memory before;
+	struct thread_memory after;
+
+	int r = recapture(sampler, process, thread);
+	struct named_stack stack = thread->stack;
+	if (r < 0 || thread_read_memory(&thread->kernel, &before) < 0)
+		return r;
+
+	ppoll(NULL, 0, &pause, NULL);
+	if (thread_read_memory(&thread->kernel, &after) < 0 || after.faults == before.faults)
+		return 0;
+
+	r = recapture(sampler, process, thread);
+	if (r < 0 || thread->stack.number != stack.number)
+		return r;
+	if (stack.number == PROFILE_NO_STACK &&
+	    names_add_mark(&sampler->names, MARK_NO_FRAMES, &stack))
+		return -ENOMEM;
+	return growth_note_sighting(&process->growth,
+				    (struct sighting){ .time_ns = sampler->now_ns,
+						       .resident_bytes = after.resident_bytes,
+						       .thread = thread->number,
+						       .stack = stack });
+}
+
+static int look_at_thread(struct sampler *sampler, struct sampled_process *process,
+			  struct sampled_thread *thread)
+{
+	enum thread_state state = thread->kernel.state;
+	struct thread_memory memory;
+
+	if (thread->kernel.active_ns != sampler->now_ns ||
+	    thread_read_memory(&thread->kernel, &memory) < 0)
+		return 0;
+	growth_note_size(&process->growth, memory.resident_bytes);
+
+	bool has_faulted = memory.faults != thread->faults;
+	thread->faults = memory.faults;
+	if (!has_faulted || state == THREAD_BLOCKED || state == THREAD_EXITED ||
+	    state == THREAD_WOKEN)
+		return 0;
+	return watch(sampler, process, thread);
+}
+
+static int settle(struct sampler *sampler, struct sampled_process *process, uint64_t now_ns)
+{
+	struct sighting sighting;
+
+	for (uint64_t bytes; (bytes = growth_settle(&process->growth, now_ns, &sighting));) {
+		if (sighting.stack.number == PROFILE_NO_STACK &&
+		    (names_add_mark(&sampler->names, MARK_UNSEEN, &sighting.stack) < 0 ||
+		     names_add_thread(&sampler->names, process->pid, 0, "", process->target.command,
+				      &sighting.thread) < 0))
+			return -ENOMEM;
+		sampler_emit(sampler, sighting.stack,
+			     (struct engine_sample){ .weight = bytes, .thread = sighting.thread });
+	}
+	return 0;
+}
+
+int mode_memory_tick(struct sampler *sampler, struct sampled_process *process)
+{
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < process->thread_count; i++)
+		r = sampler_count_drop(sampler,
+				       look_at_thread(sampler, process, &process->threads[i]));
+	return r < 0 ? r : settle(sampler, process, sampler->now_ns);
+}
+
+int mode_memory_finish(struct sampler *sampler, struct sampled_process *process)
+{
+	return settle(sampler, process, UINT64_MAX);
+}

@@ -1,0 +1,126 @@
+#include "base/clock.h"
+#include "engine/modes.h"
+
+/* How far samples may run ahead of the kernel's count, or behind it, before that is forgotten. It
+ * must cover chance, and the scheduler tick by which the count lags. */
+#define SLACK_TICKS 32
+#define MIN_SLACK_NS (50 * NS_PER_MS)
+
+/* A thread that waits for the lock wakes every few milliseconds to ask for it, for less than this.
+ */
+#define BLIP_NS (100 * NS_PER_US)
+
+/* A thread on a CPU counts. One that was put off its CPU may have been displaced by this very
+ * profiler, and then counts too; or by other work or a CPU limit, and then does not. The kernel's
+ * own count settles it: such a thread is sampled while samples fall short of that count. */
+static bool may_be_running(struct sampled_thread *thread, uint64_t weight_ns)
+{
+	int64_t slack_ns = (int64_t)MAX(SLACK_TICKS * weight_ns, MIN_SLACK_NS);
+	uint64_t run_ns = thread->kernel.schedstat.run_ns;
+	enum thread_state state = thread->kernel.state;
+
+	thread->unsampled_ns += (int64_t)(run_ns - thread->counted_run_ns);
+	thread->unsampled_ns = MAX(-slack_ns, MIN(thread->unsampled_ns, slack_ns));
+	thread->counted_run_ns = run_ns;
+
+	if (state == THREAD_PREEMPTED || state == THREAD_RUNNABLE)
+		return thread->unsampled_ns >= (int64_t)weight_ns / 2;
+	return state == THREAD_ON_CPU;
+}
+
+/* Only the supervisor may ask the kernel what a thread sleeps on. It is asked once for each sleep,
+ * and only if another thread had the lock. */
+static bool sleeps_on_lock(const struct sampled_process *process, struct sampled_thread *thread)
+{
+	struct runtime *runtime = process->runtime;
+	uint64_t futex;
+
+	if (thread->sleep_checked_ns == thread->captured_ns)
+		return thread->sleeps_on_lock;
+	thread->sleep_checked_ns = thread->captured_ns;
+
+	/* A waiter that has found the lock taken sleeps again, on the same futex, until it has it.
+	 */
+	if (thread->lock != LOCK_TAKEN && !thread->sleeps_on_lock)
+		return false;
+	int r = process->provider->find_futex(process->id, thread->kernel.tid, &futex);
+	if (r == 0 && futex != thread->futex) {
+		thread->futex = futex;
+		thread->futex_is_lock = runtime->ops->lock_owns_futex(runtime, futex);
+	}
+	/* If it has woken meanwhile, the last answer is the best. */
+	if (r != -EAGAIN)
+		thread->sleeps_on_lock = r == 0 && thread->futex_is_lock;
+	return thread->sleeps_on_lock;
+}
+
+static enum profile_state judge_runnable(struct sampled_thread *thread, bool may_run,
+					 uint64_t weight_ns)
+{
+	bool is_blip = thread->lock == LOCK_TAKEN && thread->kernel.burst_ns < BLIP_NS;
+	/* A thread that has only just been woken cannot have taken the lock yet. */
+	bool is_woken = thread->kernel.state == THREAD_RUNNABLE && thread->lock != LOCK_HELD;
+
+	if (may_run && !is_woken)
+		thread->unsampled_ns -= (int64_t)weight_ns;
+	if (thread->lock == LOCK_HELD)
+		thread->sleeps_on_lock = false;
+	if (is_blip && (may_run || thread->sleeps_on_lock))
+		return PROFILE_WAITING_FOR_GIL;
+	return may_run && !is_woken ? PROFILE_RUNNING : PROFILE_WAITING_FOR_CPU;
+}
+
+static bool is_wanted(enum profile_mode mode, const struct sampled_thread *thread,
+		      enum profile_state state)
+{
+	if (mode == PROFILE_GIL)
+		return thread->lock == LOCK_HELD;
+	/* A pool of idle threads that a C library keeps would only bury the rest. */
+	if (mode == PROFILE_WALL && thread->stack.number != PROFILE_NO_STACK)
+		return true;
+	return state == PROFILE_RUNNING;
+}
+
+static int sample_thread(struct sampler *sampler, struct sampled_process *process,
+			 struct sampled_thread *thread)
+{
+	enum profile_mode mode = sampler->config->mode;
+	bool may_run = may_be_running(thread, sampler->weight_ns);
+	enum profile_state state = PROFILE_BLOCKED;
+
+	if (thread->kernel.state == THREAD_EXITED || (mode == PROFILE_CPU && !may_run))
+		return 0;
+	int r = sampler_update(sampler, process, thread);
+	if (r < 0)
+		return r;
+
+	if (thread->kernel.state != THREAD_BLOCKED)
+		state = judge_runnable(thread, may_run, sampler->weight_ns);
+	else if (mode == PROFILE_WALL && sleeps_on_lock(process, thread))
+		state = PROFILE_WAITING_FOR_GIL;
+	if (!is_wanted(mode, thread, state))
+		return 0;
+
+	struct named_stack stack = thread->stack;
+	if (stack.number == PROFILE_NO_STACK)
+		r = names_add_mark(&sampler->names, MARK_NO_FRAMES, &stack);
+	if (r == 0)
+		sampler_emit(sampler, stack,
+			     (struct engine_sample){
+				     .weight = sampler->weight_ns,
+				     .thread = thread->number,
+				     .state = mode == PROFILE_WALL ? state : PROFILE_NO_STATE,
+				     .holds_gil = mode == PROFILE_WALL && thread->lock == LOCK_HELD,
+			     });
+	return r;
+}
+
+int mode_time_tick(struct sampler *sampler, struct sampled_process *process)
+{
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < process->thread_count; i++)
+		r = sampler_count_drop(sampler,
+				       sample_thread(sampler, process, &process->threads[i]));
+	return r;
+}

@@ -1,0 +1,15 @@
+/* What a tick does in each mode. The process is attached, and its threads have just been refreshed.
+ * All return 0, -ENOMEM, or -ESRCH if the process should be detached. */
+#pragma once
+
+#include "engine/sampler.h"
+
+/* The cpu, wall and gil modes. */
+must_check int mode_time_tick(struct sampler *sampler, struct sampled_process *process);
+
+/* Beside wall mode, if tasks were asked for. */
+must_check int mode_tasks_tick(struct sampler *sampler, struct sampled_process *process);
+
+must_check int mode_memory_tick(struct sampler *sampler, struct sampled_process *process);
+/* Sends what is still open: before the window or the process ends. The process may be detached. */
+must_check int mode_memory_finish(struct sampler *sampler, struct sampled_process *process);

@@ -1,0 +1,71 @@
+#include "runtime/python/gil.h"
+
+#include "base/cleanup.h"
+
+#define MAX_DATA_SEARCHED (2 * MIB)
+
+static enum lock_state judge_holder(uint64_t holder, const struct python_thread *state)
+{
+	return !holder ? LOCK_FREE : holder == state->address ? LOCK_HELD : LOCK_TAKEN;
+}
+
+enum lock_state python_gil_state(const struct python_image *image,
+				 const struct python_thread *state)
+{
+	const struct python_layout *layout = &image->layout;
+	uint8_t copy[PYTHON_MAX_STRUCT];
+
+	if (layout->free_threaded)
+		return state->attached ? LOCK_HELD : LOCK_FREE;
+	if (image->current_thread)
+		return judge_holder(python_word(image, image->current_thread), state);
+	if (!state->gil ||
+	    target_read(image->target, state->gil, copy, layout->gil.locked + sizeof(int32_t)) < 0)
+		return LOCK_UNKNOWN;
+
+	/* Before 3.9 the GIL is made only once there is a second thread. */
+	int32_t locked = field_i32(copy, layout->gil.locked);
+	if (locked < 0)
+		return LOCK_HELD;
+	return judge_holder(locked ? field_u64(copy, layout->gil.holder) : 0, state);
+}
+
+/* In 2.7 the GIL is a lock like any other, on the heap. But only the interpreter's own few locks
+ * are pointed to from its static data. */
+static bool is_pointed_to_from_data(const struct python_image *image, uint64_t address)
+{
+	size_t size = MIN(image->data_size, MAX_DATA_SEARCHED);
+	auto_free uint64_t *words = malloc(size);
+
+	if (!words || target_read(image->target, image->data_start, words, size) < 0)
+		return false;
+	for (size_t i = 0; i < size / sizeof(*words); i++)
+		if (words[i] == (address & ~(uint64_t)7))
+			return true;
+	return false;
+}
+
+bool python_gil_owns_futex(const struct python_image *image, const struct python_threads *threads,
+			   uint64_t address)
+{
+	const struct python_layout *layout = &image->layout;
+
+	if (!field_exists(layout->gil.size)) {
+		/* In 3.6 its parts are the only static things that a thread waits on. */
+		if (field_exists(layout->string.length))
+			return address - image->data_start < image->data_size;
+		return is_pointed_to_from_data(image, address);
+	}
+	for (size_t i = 0; i < threads->count; i++)
+		if (address - threads->items[i].gil < layout->gil.size)
+			return true;
+	return false;
+}
+
+bool python_is_collecting(const struct python_image *image, const struct python_thread *state)
+{
+	uint32_t field = image->layout.interpreter.collecting;
+	uint64_t address = field_exists(field) ? state->interpreter + field : image->collecting;
+
+	return address && (int32_t)python_word(image, address) == 1;
+}

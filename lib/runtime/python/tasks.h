@@ -1,0 +1,19 @@
+/* asyncio's suspended tasks, from 3.11 on, each with the chain of coroutines that it awaits. */
+#pragma once
+
+#include "runtime/python/code.h"
+#include "runtime/python/globals.h"
+#include "runtime/python/threads.h"
+#include "runtime/runtime.h"
+
+struct python_tasks {
+	struct python_global
+		registry; /* a WeakSet; from 3.14, only of tasks that are not asyncio's own */
+};
+
+void python_tasks_init(struct python_tasks *tasks);
+void python_tasks_deinit(struct python_tasks *tasks);
+
+/* As a runtime's `visit_tasks`. */
+must_check int python_tasks_visit(struct python_tasks *tasks, const struct python_threads *threads,
+				  struct python_codes *codes, const struct task_visitor *visitor);
