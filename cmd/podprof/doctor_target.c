@@ -87,7 +87,7 @@ void doctor_check_target(struct doctor *doctor)
 	char **command = doctor->target.command;
 	auto_pid_list struct pid_list pids = { 0 };
 	struct error err = { 0 };
-	struct launch launch;
+	struct launch launch = { 0 };
 
 	int r = target_aim(&doctor->target, &spec, &err);
 	if (r == 0 && spec.container.id)

@@ -177,6 +177,7 @@ def test_each_process_of_a_container_without_python_is_named(doctor, runc):
     assert set(re.findall(r"\((\w+)\): no known runtime", report["process"])) == {"sleep", "tail"}
 
 
+@pytest.mark.full
 def test_a_sandboxed_runtime_is_named(doctor, spawn):
     sandbox = spawn("runsc-sandbox", *IDLE[1:], executable=DEBIAN_PYTHON)
     assert "sandboxed runtime (gVisor), not supported" in doctor("-p", sandbox.pid)["sample"]
