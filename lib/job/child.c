@@ -10,6 +10,9 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 
+#define FIRST_PAUSE_NS (100 * NS_PER_US)
+#define MAX_PAUSE_NS NS_PER_SECOND
+
 /* The worker's end is numbered above the places that it is about to be copied to. */
 static int make_sockets(int *ours, int *theirs)
 {
@@ -85,14 +88,27 @@ static uint64_t timeval_ns(struct timeval time)
 	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * NS_PER_US;
 }
 
+/* A worker that waits on a tenant's file system may outlast even KILL. What it has sent must still
+ * be saved, so within two seconds it is left for init to reap. */
+static void reap(struct child *child, struct rusage *usage)
+{
+	child->status = W_EXITCODE(0, SIGKILL);
+	for (uint64_t pause_ns = FIRST_PAUSE_NS; pause_ns < MAX_PAUSE_NS; pause_ns *= 2) {
+		struct timespec pause = clock_timespec(pause_ns);
+
+		nanosleep(&pause, NULL);
+		if (wait4(child->pid, &child->status, WNOHANG, usage) != 0)
+			return;
+	}
+}
+
 void child_end(struct child *child)
 {
 	struct rusage usage = { 0 };
 
 	if (child->pid > 0) {
 		kill(child->pid, SIGKILL);
-		while (wait4(child->pid, &child->status, 0, &usage) < 0 && errno == EINTR)
-			continue;
+		reap(child, &usage);
 		child->final_cpu_ns = timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
 		child->pid = 0;
 	}

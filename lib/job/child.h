@@ -23,7 +23,8 @@ bool child_order(const struct child *child, struct order order);
 /* Asks the worker to send what it has, and to finish. */
 void child_finish(const struct child *child);
 
-/* Kills the worker if it is still there, and reaps it. May be called again. */
+/* Kills the worker if it is still there, and reaps it unless it will not die. May be called again.
+ */
 void child_end(struct child *child);
 
 /* After child_end: says how a worker that did not finish came to its end. */

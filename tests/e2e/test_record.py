@@ -1,4 +1,5 @@
 """`podprof record` as a person meets it: targets, files, signals, statuses and errors."""
+import ctypes
 import os
 import shutil
 import signal
@@ -9,6 +10,7 @@ import pytest
 from recording import PODPROF, Profile
 from support import DEBIAN_PYTHON, WORKLOADS, run, wait_for
 
+PTRACE_SEIZE = 0x4206
 SPLIT = WORKLOADS / "split.py"
 BURN_THEN_EXIT = ("import sys, time\n"
                   "def brief():\n"
@@ -107,6 +109,19 @@ def test_what_a_failed_worker_sent_is_saved(workload, recorder, fault, said):
     profile = running.finish(status=1)
     assert profile.total >= 10 and profile.summary["ending"] == "worker-failed"
     assert said in running.screen
+
+
+@pytest.mark.full
+def test_a_worker_that_cannot_be_reaped_does_not_cost_the_profile(workload, recorder):
+    running = recorder("-p", workload("split.py").pid)
+    running.wait_for_samples(10)
+    worker = running.worker()
+    # Its parent now waits for its tracer, as it would for a file system that never answers.
+    assert ctypes.CDLL(None).ptrace(PTRACE_SEIZE, worker, None, None) == 0
+    try:
+        assert running.stop().total >= 10
+    finally:
+        os.waitpid(worker, 0)
 
 
 def test_the_worker_dies_with_podprof(workload, recorder):
