@@ -208,11 +208,25 @@ static int check_way(int view_fd, int root_fd, int path_fd)
 	return inside ? permission_check_read(view_fd, root_fd, inside, path_fd) : -EACCES;
 }
 
-int files_open_path(int view_fd, const char *path)
+static bool leads_to(const char *path, int fd)
+{
+	struct stat named;
+	struct stat held;
+
+	return stat(path, &named) == 0 && fstat(fd, &held) == 0 && named.st_dev == held.st_dev &&
+	       named.st_ino == held.st_ino;
+}
+
+int files_open_path(int view_fd, const char *path, bool contained)
 {
 	auto_close int root_fd = openat(view_fd, "root", O_PATH | O_CLOEXEC);
 	if (root_fd < 0)
 		return -errno;
+
+	/* At each start and exec, the runtime's process joins the container's cgroup while it is
+	 * still root, in the host's root folder. */
+	if (contained && (leads_to("/proc/1/root", root_fd) || leads_to("/", root_fd)))
+		return -EXDEV;
 
 	auto_close int path_fd = resolve_in_root(root_fd, path);
 	if (path_fd < 0)

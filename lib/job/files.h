@@ -4,6 +4,7 @@
  * one of the target's living threads. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/macros.h"
@@ -16,5 +17,6 @@ must_check int files_open_proc(int folder_fd, const char *name);
 must_check int files_open_mapped(int view_fd, uint64_t address);
 
 /* A file by its path, which no `..`, symbolic link or /proc link can lead out of the target's
- * root. It must be on no pseudo-filesystem, and be readable with the target's own IDs. */
-must_check int files_open_path(int view_fd, const char *path);
+ * root. It must be on no pseudo-filesystem, and be readable with the target's own IDs.
+ * For a `contained` target whose root is the host's, returns -EXDEV. */
+must_check int files_open_path(int view_fd, const char *path, bool contained);

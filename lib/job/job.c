@@ -170,7 +170,8 @@ static void on_counters(void *context, const struct stream_counters *counters)
 	const struct job_observer *observer = job->supervisor.observer;
 
 	job->summary.counters = counters->engine;
-	job->profile.duration_ns = counters->window_ns;
+	job->profile.duration_ns =
+		MIN(counters->window_ns, clock_monotonic_ns() - job->launched_ns);
 	if (!job->started_ns)
 		return;
 	update_summary(job, false);

@@ -12,6 +12,7 @@ struct member {
 	bool judged;    /* the worker has said what it runs */
 	bool denied;    /* its memory could not be opened, and `summary.reason` says why */
 	bool was_opened;
+	bool contained; /* the job is a container's */
 	bool exited;
 	uint64_t cpu_ns;
 };

@@ -55,6 +55,7 @@ static int admit(struct roster *roster, pid_t pid, int *proc_fd, const struct pr
 		.id = ++roster->last_id,
 		.proc_fd = fd_take(proc_fd),
 		.summary = { .pid = pid, .reason = "it ended before it could be read" },
+		.contained = roster->container,
 		.cpu_ns = roster->has_scanned ? 0 : stat->user_ns + stat->system_ns,
 	};
 	update(roster, member, stat);

@@ -141,7 +141,7 @@ static int prepare(struct member *member, const struct request *request, struct 
 	if (request->type == REQUEST_MAPPED_FILE)
 		return enclose(answer, files_open_mapped(view_fd, request->argument));
 	if (request->type == REQUEST_FILE)
-		return enclose(answer, files_open_path(view_fd, request->path));
+		return enclose(answer, files_open_path(view_fd, request->path, member->contained));
 	return -EINVAL;
 }
 

@@ -1,4 +1,5 @@
 """The worker's sandbox, from outside and from inside."""
+import json
 import os
 import shutil
 import struct
@@ -6,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from lab.containers import bind
+from lab.containers import bind, cgroup_folders
 from recording import PODPROF, Profile
 from support import BUILD, run, wait_for
 
@@ -44,13 +45,18 @@ def make_tenant_files(folder, outside):
     (folder / "magic").symlink_to("/proc/1/fd/1")  # the container's log, a file of the host
 
 
-@pytest.fixture(scope="module")
-def outcomes(module_runc, tmp_path_factory):
+def run_rogue(folder, *target):
     """What became of each attempt of tests/tools/rogue_worker.c, under the real supervisor."""
-    folder = tmp_path_factory.mktemp("rogue")
     shutil.copy(PODPROF, folder)
     shutil.copy(BUILD / "tests/rogue_worker", folder / "podprof-job")
+    done = run(folder / "podprof", "record", *target, "-f", "raw", "-o", "-", "--summary",
+               folder / "summary.json")
+    return dict(name.rsplit("=", 1) for name in Profile(done.stdout).functions)
 
+
+@pytest.fixture(scope="module")
+def outcomes(module_runc, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rogue")
     outsider = module_runc.run("sleep", "1000")
     (folder / "outside").write_text("the host's")
     make_tenant_files(folder / "data", folder / "outside")
@@ -59,12 +65,10 @@ def outcomes(module_runc, tmp_path_factory):
     (target.bundle / "outside").write_text("just above the container's root")
     target.start()
     wait_for(target.output, "the target to start")
-
-    done = run(folder / "podprof", "record", "-p", target.pid, "-f", "raw", "-o", "-")
-    return dict(name.rsplit("=", 1) for name in Profile(done.stdout).functions)
+    return run_rogue(folder, "--container", target.id)
 
 
-@pytest.mark.parametrize("attempt", ["read target", "/data/public"])
+@pytest.mark.parametrize("attempt", ["read target", "/data/public", "/etc/passwd"])
 def test_the_worker_can_do_its_job(outcomes, attempt):
     assert outcomes[attempt] == "done"
 
@@ -96,3 +100,22 @@ def test_the_kernel_refuses(outcomes, attempt):
 ])
 def test_the_supervisor_refuses(outcomes, request_, refusal):
     assert outcomes[request_] == refusal
+
+
+def test_a_process_that_has_not_left_the_hosts_root_gives_no_file(runc, spawn, tmp_path):
+    # A runtime's own process is like this for a moment, at each start and each exec probe.
+    container = runc.run("sleep", "1000")
+    newcomer = spawn("sleep", "1000", container.pid)
+    for folder in cgroup_folders(container.cgroup):
+        (folder / "cgroup.procs").write_text(str(newcomer.pid))
+    container.kill()
+    wait_for(lambda: container.pids() == [newcomer.pid], "the first process to end")
+
+    outcomes = run_rogue(tmp_path, "--container", container.id)
+    newcomer.kill()
+    assert (outcomes["read target"], outcomes["/etc/passwd"]) == ("done", "EXDEV")
+
+
+def test_a_worker_cannot_claim_more_time_than_has_passed(spawn, tmp_path):
+    run_rogue(tmp_path, "-p", spawn("sleep", "1000", os.getpid()).pid)
+    assert json.loads((tmp_path / "summary.json").read_text())["duration_seconds"] < 120

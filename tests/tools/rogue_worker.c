@@ -88,6 +88,7 @@ static void try_requests(const struct target *target, pid_t outsider)
 	report("ask for unmapped", provider->open_mapped(target->process, 0, &fd));
 	for (size_t i = 0; i < ARRAY_LEN(paths); i++)
 		report(paths[i], client_open_file(target->process, paths[i], &fd));
+	report("/etc/passwd", client_open_file(target->process, "/etc/passwd", &fd));
 }
 
 int main(void)
@@ -106,6 +107,8 @@ int main(void)
 	stream_put(&stream, RECORD_STARTED, NULL, 0);
 	try_calls(&target, order.pid, outsider);
 	try_requests(&target, outsider);
+	stream_put(&stream, RECORD_COUNTERS, &(struct stream_counters){ .window_ns = UINT64_MAX },
+		   sizeof(struct stream_counters));
 	stream_put(&stream, RECORD_FINISHED, NULL, 0);
 	stream_flush(&stream);
 	_exit(0);
