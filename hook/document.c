@@ -160,21 +160,3 @@ void document_append(struct document *document, const char *const *path, const c
 		fail_on_type(document, array->key, "an array");
 	}
 }
-
-void document_remove(struct document *document, const char *key)
-{
-	const struct json *member = json_get(document->root, key);
-	const struct json *before = NULL;
-	const struct buffer nothing = { 0 };
-
-	if (!member)
-		return;
-	json_foreach(sibling, document->root)
-		if (sibling->next == member)
-			before = sibling;
-	if (before)
-		splice(document, before->end, member->end, &nothing);
-	else
-		splice(document, member->start, member->next ? member->next->start : member->end,
-		       &nothing);
-}

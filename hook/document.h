@@ -33,8 +33,5 @@ void document_set(struct document *document, const char *const *path, const char
 void document_set_string(struct document *document, const char *const *path, const char *text);
 void document_append(struct document *document, const char *const *path, const char *value);
 
-/* Removes a member of the root, as if it had never been set. */
-void document_remove(struct document *document, const char *key);
-
 /* Appends `text` as a JSON string. */
 void document_quote(struct buffer *out, const char *text);

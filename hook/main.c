@@ -56,7 +56,7 @@ static const char *parse_stage_options(int argc, char **argv, struct call_reques
 	const char *stage = NULL;
 
 	for (int option; (option = getopt_long(argc, argv, "-:", options, NULL)) != -1;) {
-		if (option == 's' && optarg[0] != '\0')
+		if (option == 's' && !text_equal(optarg, ""))
 			request->paths.state_dir = optarg;
 		else if (option == 'c')
 			request->paths.config = optarg;

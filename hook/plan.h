@@ -14,8 +14,8 @@
 enum change_kind {
 	CHANGE_PROGRAM,
 	CHANGE_LINK, /* the content is the link's target */
-	CHANGE_OWN_FILE,
 	CHANGE_BACKUP,
+	CHANGE_OWN_FILE,
 	CHANGE_SETTINGS, /* a file that a runtime reads */
 	CHANGE_REMOVAL,
 };

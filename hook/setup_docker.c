@@ -127,12 +127,9 @@ static int uninstall(struct setup *setup, struct error *err)
 		return r;
 	if (text_equal(json_string(json_get_path(config.root, path)), setup->wrapper))
 		document_set_string(&config, path, setup->record.real_runtime ?: "runc");
-	if (text_equal(json_string(json_get(config.root, DEFAULT_KEY)), RUNTIME_NAME)) {
-		if (previous)
-			document_set_string(&config, KEYS(DEFAULT_KEY), previous);
-		else
-			document_remove(&config, DEFAULT_KEY);
-	}
+	/* A reload ignores a setting that is gone, so even Docker's own default is spelt out. */
+	if (text_equal(json_string(json_get(config.root, DEFAULT_KEY)), RUNTIME_NAME))
+		document_set_string(&config, KEYS(DEFAULT_KEY), previous ?: "runc");
 	r = document_check(&config, err);
 	return r < 0 ? r : setup_restore_settings(setup, &config.text, err);
 }

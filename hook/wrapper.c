@@ -160,12 +160,14 @@ static void create_work(const void *context, struct buffer *out)
 		call_log(&call, "spec left as it was: %s", err.text);
 }
 
-/* containerd's shim runs the runtime from the container's bundle, which is named after it. */
-static bool is_in_bundle_of(const char *id)
+/* containerd's shim runs in the bundle of a pod's first container, and keeps all bundles side by
+ * side, each named after its container. */
+static bool load_spec_of(const char *id, struct document *spec)
 {
-	char folder[PATH_MAX];
+	char path[PATH_MAX];
 
-	return getcwd(folder, sizeof(folder)) && text_equal(basename(folder), id);
+	return id && snprintf(path, sizeof(path), "../%s/config.json", id) < PATH_MAX &&
+	       load(path, spec, NULL) == 0;
 }
 
 static void exec_work(const void *context, struct buffer *out)
@@ -178,8 +180,7 @@ static void exec_work(const void *context, struct buffer *out)
 	struct error err;
 
 	(void)out;
-	if (!is_in_bundle_of(wrapping->command.id) || load("config.json", &spec, NULL) < 0 ||
-	    !ptrace_is_requested(spec.root))
+	if (!load_spec_of(wrapping->command.id, &spec) || !ptrace_is_requested(spec.root))
 		return;
 	call_init(&call, &wrapping->request);
 	call.id = wrapping->command.id;

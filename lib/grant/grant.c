@@ -123,7 +123,7 @@ int grant_write(const char *state_dir, const char *id, pid_t pid, const struct j
 {
 	auto_process struct process process = { 0 };
 	auto_buffer struct buffer text = { 0 };
-	struct grant_identity identity;
+	struct grant_identity identity = { 0 };
 	struct json_writer writer;
 	char path[PATH_MAX];
 
