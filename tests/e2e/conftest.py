@@ -9,6 +9,7 @@ from support import stop
 pytest_plugins = [
     "recording",
     "agent_fixtures",
+    "hook_fixtures",
     "runc_fixtures",
     "store_fixtures",
     "lab.fixtures",

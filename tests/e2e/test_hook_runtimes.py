@@ -1,0 +1,283 @@
+"""The installed hook under real crun, Podman, Docker, and containerd with a kubelet."""
+import contextlib
+import json
+import shutil
+import signal
+
+import pytest
+
+from hook_fixtures import HOOK, PEEK, in_pod
+from lab import pods
+from lab.cgroups import Cgroup
+from lab.cluster import Cluster
+from lab.node import Node
+from lab.service import Service
+from support import BUILD, ROOT, TOOLS, run, wait_for
+
+pytestmark = pytest.mark.full
+ASK = "podprof.io/add-ptrace=*"
+CAP_SYS_PTRACE = 19
+SLEEP = ("busybox", "sleep", "1000")
+# crun refuses hybrid cgroups, so there it is shown the unified hierarchy alone.
+UNIFIED = ("unshare", "--mount", "sh", "-ec",
+           'c=/sys/fs/cgroup; [ ! -d $c/unified ] || mount --bind $c/unified $c; exec "$@"', "-")
+
+
+def grants(node):
+    return {path.stem: json.loads(path.read_text())
+            for path in node.path("/run/podprof/grants").glob("*.json")}
+
+
+def hook_log(node):
+    return node.path("/run/podprof/hook.log").read_text()
+
+
+def allow(node, namespaces):
+    node.write("/etc/podprof/hook.conf", f"add-ptrace-namespaces = {namespaces}\n")
+
+
+@pytest.mark.parametrize("namespace, expected", [("dev", "read"), ("prod", "denied")])
+def test_crun(runc, hook, namespace, expected):
+    hook.configure("add-ptrace-namespaces = dev")
+    container = runc.create(*PEEK, capabilities=["SETUID"],
+                            runtime=(*UNIFIED, *hook.wrapper("crun"), "--cgroup-manager=disabled"),
+                            annotations={**in_pod(namespace), "podprof.io/add-ptrace": "web"})
+    assert hook.grant(container.id)["pid"] == container.pid
+    container.start()
+    assert wait_for(container.output, "the container's verdict").strip() == expected
+    container.delete()
+    assert hook.files() == [] and "revoked" in hook.log()
+
+
+@pytest.fixture(scope="module")
+def image(tmp_path_factory):
+    archive = tmp_path_factory.mktemp("image") / "app.tar"
+    run(ROOT / "deploy/image/pack", archive, pods.APP_IMAGE, '{"Env": ["PATH=/usr/bin:/bin"]}',
+        TOOLS / "app-root")
+    return archive
+
+
+class Engine:
+    """Podman or Docker on a node of its own, so that the installer can use its usual paths."""
+
+    def __init__(self, node, command, run_flags):
+        self.node, self.command, self.run_flags = node, command, run_flags
+
+    def __call__(self, *words, **options):
+        return self.node.run(*self.command, *words, **options).stdout.strip()
+
+    def run(self, flags, *argv):
+        return self("run", "--pull=never", "--network=none", "--ulimit=nofile=1024:1024",
+                    "--ulimit=nproc=1024:1024", *self.run_flags, *flags, pods.APP_IMAGE, *argv)
+
+
+@contextlib.contextmanager
+def lone_node(logs):
+    with contextlib.ExitStack() as steps:
+        cgroup = Cgroup()
+        steps.callback(cgroup.remove)
+        node = Node(logs, "engine", [])
+        steps.callback(node.stop)
+        node.run("mount", "-t", "tmpfs", "shm", "/dev/shm")  # Podman keeps its locks there
+        yield node, f"--cgroup-parent=/{cgroup.name}"
+
+
+@pytest.fixture(scope="module")
+def podman(tmp_path_factory, image):
+    with lone_node(tmp_path_factory.mktemp("podman")) as (node, cgroup_flag):
+        engine = Engine(node, ["podman", "--cgroup-manager=cgroupfs", "--events-backend=file",
+                               "--runtime=runc", "--storage-driver=vfs"],
+                        [cgroup_flag, "--security-opt=apparmor=unconfined"])
+        engine("load", "--input", image)
+        yield engine
+
+
+@pytest.fixture(scope="module")
+def docker(tmp_path_factory, image):
+    logs = tmp_path_factory.mktemp("docker")
+    with lone_node(logs) as (node, cgroup_flag):
+        host = "--host=unix:///run/lab/docker.sock"
+        client = [TOOLS / "docker/usr/bin/docker", "--config=/run/lab/docker", host]
+        engine = Engine(node, client, [])
+        node.write("/etc/docker/daemon.json", "{}")
+        # With `container` set, it loads no AppArmor profile into the machine's kernel.
+        engine.daemon = Service(
+            ["env", "container=lab", TOOLS / "docker/usr/sbin/dockerd", host, cgroup_flag,
+             "--exec-opt=native.cgroupdriver=cgroupfs", "--storage-driver=vfs", "--iptables=false",
+             "--bridge=none", "--ip-forward=false", "--oom-score-adjust=0"],
+            logs / "dockerd.log", lambda: engine("images", check=False), node.spawn).start()
+        engine("load", "--input", image)
+        yield engine
+
+
+def set_up_docker(docker, command, default_runtime):
+    docker.node.run(HOOK, command, "docker")
+    docker.daemon.process.send_signal(signal.SIGHUP)  # as `systemctl reload docker` does
+    wait_for(lambda: docker("info", "--format={{.DefaultRuntime}}") == default_runtime, "a reload")
+
+
+def holds_ptrace(engine, id, process):
+    line = engine("exec", id, "busybox", "grep", "CapEff", f"/proc/{process}/status")
+    return int(line.split()[1], 16) & 1 << CAP_SYS_PTRACE
+
+
+def test_podman_add_ptrace(podman):
+    def asks_in(namespace):
+        return [f"--annotation={ASK}", f"--annotation=io.kubernetes.pod.namespace={namespace}"]
+
+    podman.node.run(HOOK, "install", "podman")
+    allow(podman.node, "dev")
+    assert podman.run(["--rm"], *PEEK) == "denied"
+    assert podman.run(["--rm", *asks_in("dev")], *PEEK) == "read"
+    assert podman.run(["--rm", *asks_in("prod")], *PEEK) == "denied"
+    assert podman.run(["--rm", *asks_in("dev"), "--pid=host"], *PEEK) == "denied"
+    assert podman.run(["--rm", f"--annotation={ASK}"], *PEEK) == "denied"
+    allow(podman.node, "(none)")
+    id = podman.run(["--detach", f"--annotation={ASK}"], *SLEEP)
+    assert podman("exec", id, *PEEK) == "read"
+    assert f"precreate id={id} add-ptrace granted" in hook_log(podman.node)
+
+    id = podman.run(["--detach", f"--annotation={ASK}", "--user=1000"], *SLEEP)
+    assert not holds_ptrace(podman, id, "1") and holds_ptrace(podman, id, "self")
+
+
+def test_podman_grants_until_uninstalled(podman):
+    podman.node.run(HOOK, "install", "podman")
+    id = podman.run(["--detach", "--annotation=podprof.io/profile=5s"], *SLEEP)
+    grant = grants(podman.node)[id]
+    assert str(grant["pid"]) == podman("inspect", "--format={{.State.Pid}}", id)
+    assert grant["annotations"] == {"podprof.io/profile": "5s"}
+    podman("rm", "--force", "--time=0", id)
+    wait_for(lambda: id not in grants(podman.node), "the grant to go")
+
+    id = podman.run(["--detach"], *SLEEP)
+    podman.node.run(HOOK, "uninstall", "podman")
+    podman("restart", "--time=0", id)
+    assert hook_log(podman.node).count(f"prestart id={id}") == 1
+
+
+def test_docker_add_ptrace(docker):
+    set_up_docker(docker, "install", "podprof")
+    allow(docker.node, "(none)")
+    assert docker.run(["--rm"], *PEEK) == "denied"
+    assert docker.run(["--rm", f"--env={ASK}"], *PEEK) == "read"
+    assert docker.run(["--rm", f"--env={ASK}", "--pid=host"], *PEEK) == "denied"
+    id = docker.run(["--detach", f"--env={ASK}"], *SLEEP)
+    assert docker("exec", id, *PEEK) == "read"
+    non_root = docker.run(["--detach", f"--env={ASK}", "--user=1000"], *SLEEP)
+    assert not holds_ptrace(docker, non_root, "1") and not holds_ptrace(docker, non_root, "self")
+    assert docker("exec", "--user=0", non_root, *PEEK) == "read"
+
+    allow(docker.node, "dev")
+    assert docker.run(["--rm", f"--env={ASK}"], *PEEK) == "denied"
+    assert docker("exec", id, *PEEK) == "denied"
+
+
+def test_docker_containers_outlive_the_hook(docker):
+    set_up_docker(docker, "install", "podprof")
+    id = docker.run(["--detach", "--env=podprof.io/profile=5s"], *SLEEP)
+    grant = grants(docker.node)[id]
+    assert str(grant["pid"]) == docker("inspect", "--format={{.State.Pid}}", id)
+    assert grant["annotations"] == {"podprof.io/profile": "5s"}
+
+    set_up_docker(docker, "uninstall", "runc")
+    assert docker("exec", id, "busybox", "echo", "alive") == "alive"
+    docker("restart", "--time=0", id)
+    assert docker("inspect", "--format={{.State.Running}}", id) == "true"
+    assert id not in grants(docker.node)
+
+
+@pytest.fixture(scope="module")
+def own_cluster(tmp_path_factory):
+    """Not the shared one: these tests change its runtime."""
+    with Cluster(tmp_path_factory.mktemp("hooked-cluster")) as cluster:
+        cluster.load_image(BUILD / "podprof-image.tar")
+        cluster.kubectl("apply", "--filename", ROOT / "manifests/base/namespace.yaml")
+        for name in ("dev", "prod"):
+            cluster.create_namespace(name)
+        yield cluster
+
+
+def restart_containerd(cluster):
+    cluster.containerd.stop()
+    cluster.containerd.start()
+
+
+def root_pod(namespace, name, annotations=None, **spec):
+    """Its containers print what peek.py finds, and then stay."""
+    def container(name):
+        command = ("busybox", "sh", "-c", '"$@"; exec busybox sleep 1000', "-", *PEEK)
+        return {**pods.container(name, *command),
+                "securityContext": {"seccompProfile": {"type": "RuntimeDefault"}}}
+
+    return pods.pod(namespace, name, [container("web"), container("other")], annotations, **spec)
+
+
+def verdicts(cluster, namespace, name, container="web"):
+    """Of the container's own command, and of `kubectl exec`."""
+    where = ("--namespace", namespace, name, "--container", container)
+    return {wait_for(lambda: cluster.kubectl("logs", *where).stdout, "its verdict").strip(),
+            cluster.kubectl("exec", *where, "--", *PEEK).stdout.strip()}
+
+
+def grants_of(cluster, pod):
+    return {id: grant for id, grant in grants(cluster.node).items() if grant.get("pod") == pod}
+
+
+def assert_granted_until_deleted(cluster, pod):
+    metadata = pod["metadata"]
+    assert {(id, grant["container"], grant["namespace"], grant["pod_uid"], grant["image"])
+            for id, grant in grants_of(cluster, metadata["name"]).items()} == {
+        (status["containerID"].removeprefix("containerd://"), status["name"], metadata["namespace"],
+         metadata["uid"], pods.APP_IMAGE) for status in pod["status"]["containerStatuses"]}
+    cluster.kubectl("delete", "pod", "--namespace", metadata["namespace"], metadata["name"])
+    wait_for(lambda: not grants_of(cluster, metadata["name"]), "its grants to go")
+
+
+def test_containerd_through_the_manifest(own_cluster, tmp_path):
+    cluster = own_cluster
+    config = cluster.node.path("/etc/containerd/config.toml")
+    original = config.read_text()
+    manifests = shutil.copytree(ROOT / "manifests/hook", tmp_path / "hook")
+    with open(manifests / "hook.conf", "a") as file:
+        file.write("add-ptrace-namespaces = dev\n")
+    cluster.kubectl("apply", "--kustomize", manifests)
+    wait_for(lambda: "staying" in cluster.logs("podprof"), "the installer", timeout=180)
+    assert "finish with `systemctl restart containerd`" in cluster.logs("podprof")
+    restart_containerd(cluster)
+
+    ask = {"podprof.io/add-ptrace": "web"}
+    asks = cluster.start_pod(root_pod("dev", "asks", ask), root_pod("prod", "elsewhere", ask),
+                             root_pod("dev", "host", ask, hostPID=True))
+    assert verdicts(cluster, "dev", "asks") == {"read"}
+    assert verdicts(cluster, "dev", "asks", "other") == {"denied"}
+    assert verdicts(cluster, "prod", "elsewhere") == {"denied"}
+    assert verdicts(cluster, "dev", "host") == {"denied"}
+    assert "host's PID namespace" in hook_log(cluster.node)
+
+    cluster.kubectl("apply", "--kustomize", manifests / "uninstall")
+    wait_for(lambda: "containerd: uninstalled" in cluster.logs("podprof"), "the uninstaller",
+             timeout=180)
+    assert config.read_text() == original
+    # containerd has not been restarted, so it still runs the wrapper.
+    cluster.start_pod(root_pod("dev", "later", ask))
+    assert verdicts(cluster, "dev", "later") == {"denied"} and not grants_of(cluster, "later")
+    cluster.kubectl("delete", "--kustomize", manifests / "uninstall")
+    restart_containerd(cluster)
+    assert_granted_until_deleted(cluster, asks)
+
+
+def test_containerd_through_a_base_spec(own_cluster):
+    cluster = own_cluster
+    spec = json.loads(cluster.ctr("oci", "spec").stdout)
+    del spec["process"]["rlimits"]
+    cluster.node.run(HOOK, "install", "containerd", "--base-spec",
+                     cluster.node.write("/etc/containerd/base.json", json.dumps(spec)))
+    restart_containerd(cluster)
+
+    pod = cluster.start_pod(pods.pod("prod", "based", annotations={"podprof.io/profile": "5s"}))
+    [grant] = grants_of(cluster, "based").values()
+    assert grant["annotations"] == {"podprof.io/profile": "5s"}
+    cluster.node.run(HOOK, "uninstall", "containerd")
+    restart_containerd(cluster)
+    assert_granted_until_deleted(cluster, pod)
