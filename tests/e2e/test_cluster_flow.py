@@ -145,11 +145,40 @@ def test_the_command_line_works_inside_the_agents_pod(cluster, install, tenant):
     container = pod["status"]["containerStatuses"][0]["containerID"]
 
     def podprof(*words):
-        return cluster.kubectl("-n", "podprof", "exec", agent, "--", "podprof", *words).stdout
+        done = cluster.kubectl("-n", "podprof", "exec", agent, "--", "podprof", *words, check=False)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
 
     assert any(tenant.namespace in line and "web-0" in line for line in podprof("ps").splitlines())
     assert "app_work" in podprof("record", "--container", container, "-d", "1s", "-m", "wall",
-                                 "-f", "raw", "-o", "-")
+                                 "-f", "flamegraph", "-o", "-")
+    assert "CPython 3.11" in podprof("doctor", "--container", container)
+
+
+def test_a_debugging_pod_reads_a_flame_graph_as_the_manual_says(cluster, install, tenant):
+    install()
+    cluster.start_pod(pods.pod(tenant.namespace, "web-0"))
+    result = tenant.ask("web-0", "1s mode=wall")
+    tenant.kubectl("debug", f"node/{result['node']}", f"--image={pods.APP_IMAGE}",
+                   "--profile=general", "--", "busybox", "sleep", "600")
+    debugger, = {pod["metadata"]["name"] for pod in cluster.pods(tenant.namespace)} - {"web-0"}
+    cluster.wait_for_pod(tenant.namespace, debugger)
+    assert "app_work" in tenant.kubectl("exec", debugger, "--", "busybox", "cat",
+                                        "/host" + result["profiles"][0]["flamegraph"])
+    cluster.delete_pod(tenant.namespace, debugger)
+
+
+def test_a_restarted_container_keeps_its_profile_and_is_found_again(cluster, install, tenant):
+    install()
+    pod = cluster.start_pod(pods.pod(tenant.namespace, "web-0"))
+    first = pod["status"]["containerStatuses"][0]["containerID"].removeprefix("containerd://")
+    tenant.kubectl("annotate", "pod", "web-0", "podprof.io/profile=1h mode=wall format=raw")
+    wait_for(lambda: "sampling" in tenant.result("web-0", "running")["message"], "sampling")
+    cluster.ctr("tasks", "kill", "--signal=KILL", first)
+
+    summary = tenant.read(tenant.result("web-0", "done", "failed"))["app"].summary
+    assert (summary["ending"], summary["container_id"]) == ("target-ended", first)
+    assert tenant.profiles("web-0", "3s mode=wall")["app"].summary["container_id"] != first
 
 
 def test_a_rollout_saves_a_running_job_as_partial(cluster, install, tenant):
@@ -170,6 +199,17 @@ def test_a_missing_capability_is_named(cluster, install, tenant, tmp_path, kept,
     result = tenant.ask("web-0", "1h")
     assert result["state"] == "failed"
     assert missing in result["message"] and kept not in result["message"]
+
+
+def test_the_pods_memory_limit_bounds_the_jobs(cluster, install, tenant, tmp_path):
+    install(write_overlay(tmp_path, container={"resources": {"limits": {"memory": "200Mi"}}}))
+    cluster.start_pod(pods.pod(tenant.namespace, "web-0"), pods.pod(tenant.namespace, "web-1"))
+    tenant.kubectl("annotate", "pod", "web-0", "podprof.io/profile=1h")
+    tenant.result("web-0", "running")
+    tenant.kubectl("annotate", "pod", "web-1", "podprof.io/profile=1s")
+    wait_for(lambda: "free slot" in tenant.result("web-1", "queued")["message"], "the queue")
+    tenant.ask("web-0", "stop")
+    assert tenant.result("web-1", "done")
 
 
 def test_a_missing_host_pid_is_named(cluster, install, tenant, tmp_path):

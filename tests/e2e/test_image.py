@@ -58,6 +58,14 @@ def test_the_manifests_name_this_version():
                                                           MANIFESTS).stdout
 
 
+def test_the_overlay_for_old_clusters_has_nothing_that_came_with_1_30():
+    default, old = (run(BIN / "kubectl", "kustomize", folder).stdout
+                    for folder in (MANIFESTS, MANIFESTS / "before-1.30"))
+    for word in ("ValidatingAdmissionPolicy", "appArmorProfile", "recursiveReadOnly"):
+        assert word in default and word not in old
+    assert "container.apparmor.security.beta.kubernetes.io/agent: unconfined" in old
+
+
 @pytest.fixture
 def make_deploy(cluster, tmp_path):
     """Runs on the node's network, with no account or setting of this machine's."""
