@@ -13,7 +13,7 @@ static int add_text(struct names *names, const char *text, uint32_t *ret)
 static int push_mark(struct names *names, const char *mark, uint32_t *stack)
 {
 	struct profile_frame frame = { 0 };
-	uint32_t number;
+	uint32_t number = 0;
 
 	int r = add_text(names, mark, &frame.function);
 	if (r == 0)

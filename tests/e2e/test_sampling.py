@@ -130,5 +130,6 @@ def test_a_target_that_its_owner_stopped_stays_stopped(scene, record):
     target.send_signal(signal.SIGSTOP)
     wait_for(lambda: proc_stat(target.pid)[0] == "T", "the target to stop")
 
-    assert record("-p", target.pid, "-m", "wall", samples=5).percent("spinner_among_sleepers") == 100
+    profile = record("-p", target.pid, "-m", "wall", samples=5)
+    assert profile.percent("spinner_among_sleepers") == 100
     assert proc_stat(target.pid)[0] == "T"

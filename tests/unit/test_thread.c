@@ -1,0 +1,61 @@
+#include "support/unit.h"
+
+#include <stdio.h>
+
+#include "target/thread.h"
+
+/* What the kernel's two files say at one look. */
+struct look {
+	char state;
+	unsigned arrivals, waits, preemptions;
+};
+
+static const struct state_case {
+	const char *name;
+	struct look looks[4];
+	enum thread_state expected;
+} cases[] = {
+	{ "asleep", { { 'S', 5, 4, 1 } }, THREAD_BLOCKED },
+	{ "stopped is blocked", { { 'T', 5, 4, 1 } }, THREAD_BLOCKED },
+	{ "one more arrival than departures", { { 'R', 6, 4, 1 } }, THREAD_ON_CPU },
+	{ "put off its CPU", { { 'R', 6, 4, 1 }, { 'R', 7, 4, 3 } }, THREAD_PREEMPTED },
+	{ "slept and was woken", { { 'R', 6, 4, 1 }, { 'R', 7, 6, 1 } }, THREAD_WOKEN },
+	{ "both, in an unknown order", { { 'R', 6, 4, 1 }, { 'R', 7, 5, 2 } }, THREAD_RUNNABLE },
+	{ "counters that have drifted are set right while it sleeps",
+	  { { 'S', 9, 4, 1 }, { 'S', 9, 4, 1 }, { 'R', 10, 4, 2 } },
+	  THREAD_PREEMPTED },
+	{ "a kernel that does not count", { { 'S', 0, 4, 1 }, { 'R', 0, 4, 1 } }, THREAD_ON_CPU },
+	{ "a main thread that has ended", { { 'Z', 5, 4, 1 } }, THREAD_EXITED },
+};
+
+static void take_look(struct thread *thread, struct look look)
+{
+	char text[256];
+
+	snprintf(text, sizeof(text), "%u 0 %u\n", 1000 * look.arrivals, look.arrivals);
+	if (!thread_apply_schedstat(thread, text))
+		return;
+	snprintf(text, sizeof(text),
+		 "Name:\tweb\nState:\t%c (so)\nTgid:\t70\nNSpid:\t71\t9\t2\nThreads:\t3\n"
+		 "voluntary_ctxt_switches:\t%u\nnonvoluntary_ctxt_switches:\t%u\n",
+		 look.state, look.waits, look.preemptions);
+	assert_int_equal(thread_apply_status(thread, text), 0);
+}
+
+static void check_state(void **state)
+{
+	const struct state_case *c = *state;
+	struct thread thread = { .tid = 71 };
+
+	for (const struct look *look = c->looks; look->state; look++)
+		take_look(&thread, *look);
+	assert_int_equal(thread.state, c->expected);
+	assert_int_equal(thread.inner_tid, 2);
+	assert_int_equal(thread.siblings, 3);
+	assert_string_equal(thread.name, "web");
+}
+
+int main(void)
+{
+	return run_rows(cases, check_state);
+}

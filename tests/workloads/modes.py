@@ -1,0 +1,98 @@
+"""Programs for the wall, gil and memory modes. Each prints a line once it is in place.
+
+usage: modes.py SCENE
+"""
+import gc
+import hashlib
+import re
+import sys
+import threading
+import time
+
+from scenes import announce, burn, sleeper, start
+
+
+def named(name, target):
+    thread = threading.Thread(target=target, name=name)
+    thread.daemon = True
+    thread.start()
+    return thread
+
+
+def one_hog():
+    """One thread keeps the GIL for ever, one computes without it, and the rest cannot have it."""
+    never = threading.Lock()
+    never.acquire()
+    pattern = re.compile("(a+)+b")
+
+    def locked_out():
+        never.acquire()
+
+    def wants_gil():
+        while True:
+            pass
+
+    def in_c():
+        hashlib.pbkdf2_hmac("sha256", b"", b"", 2 ** 31 - 1)
+
+    def hog():
+        sys.stdin.readline()
+        pattern.match("a" * 200)
+
+    for target in sleeper, locked_out, in_c, hog:
+        named(target.__name__, target)
+    time.sleep(0.05)
+    for _ in range(3):
+        named("wants_gil", wants_gil)
+    announce()
+    sleeper()
+
+
+def names():
+    threads = [named(u"caf\xe9" if sys.version_info[0] > 2 else "caf\xc3\xa9", sleeper),
+               named("before", sleeper), named("with a dict", sleeper)]
+    threads[1].name = "renamed"
+    vars(threads[2])["extra"] = 1
+    announce()
+    sleeper()
+
+
+def collecting():
+    def collect():
+        gc.collect()
+
+    def compute():
+        burn(0.01)
+
+    kept = [[] for _ in range(10 ** 5)]
+    announce()
+    while kept:
+        collect()
+        compute()
+
+
+def leaking():
+    """One line leaks. Another takes more memory and more time, but gives all of it back."""
+    def scratch():
+        return len(b"y" * (40 << 20))
+
+    def compute():
+        burn(0.002)
+
+    def leak(kept):
+        kept.append(b"x" * (200 << 10))  # the leak
+
+    kept = []
+    start(sleeper)
+    announce()
+    while len(kept) < 5000:
+        scratch()
+        for _ in range(50):
+            leak(kept)
+            compute()
+            time.sleep(0.002)
+    sleeper()
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()
