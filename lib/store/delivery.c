@@ -11,6 +11,9 @@
  * these many bytes. */
 #define LEAST_TIMEOUT_NS (2 * NS_PER_MINUTE)
 #define SLOWEST_BYTES_PER_SECOND (8 * KIB)
+/* MinIO asks for a minute while it starts, which takes it a second. Back-off covers real outages.
+ */
+#define MAX_RETRY_AFTER_NS (10 * NS_PER_SECOND)
 
 static void digest_release(EVP_MD_CTX **context)
 {
@@ -135,7 +138,7 @@ static void on_response(void *context, const struct http_response *response)
 		int r = reply_error(response, &outcome.error);
 
 		outcome.verdict = verdict_of(response);
-		outcome.retry_after_ns = response->retry_after_ns;
+		outcome.retry_after_ns = MIN(response->retry_after_ns, MAX_RETRY_AFTER_NS);
 		if (response->result == 0)
 			destination->ops->explain(destination, response, &outcome);
 		else if (response->result == -EKEYREJECTED)

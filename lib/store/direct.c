@@ -80,7 +80,7 @@ static int put(struct session *session, struct delivery delivery, struct error *
 		uint64_t delay_ns = backoff_next_ns(&backoff, outcome->retry_after_ns);
 		struct timespec delay = clock_timespec(delay_ns);
 		if (outcome->verdict == VERDICT_REJECTED || tries == MAX_TRIES ||
-		    delay_ns > MAX_DELAY_NS || nanosleep(&delay, NULL) < 0)
+		    nanosleep(&delay, NULL) < 0)
 			return error_set(err, -EIO, "%s", outcome->error.text);
 	}
 }

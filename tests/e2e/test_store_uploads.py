@@ -90,6 +90,15 @@ def test_retry_after_holds_back_new_profiles_too(node, mock_s3):
     assert mock_s3.requests[1].time - mock_s3.requests[0].time >= 1
 
 
+@pytest.mark.full
+def test_long_retry_after_does_not_stall_the_queue(node, mock_s3):
+    replies = [refusal(503, "XMinioServerNotInitialized", Retry_After=600)]
+    mock_s3.fault = lambda request: replies.pop() if replies else None
+
+    node.start().wait("uploaded", node.save())
+    assert mock_s3.objects == node.files()
+
+
 def test_rejected_profile_leaves_the_queue_and_stays_on_disk(node, mock_s3):
     mock_s3.fault = lambda request: "-big." in request.path and refusal(400, "EntityTooLarge")
     big = node.start().save("big")
