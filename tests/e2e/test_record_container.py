@@ -57,12 +57,14 @@ def test_only_the_chosen_container_of_a_pod_is_sampled(runc, workload, record, p
         assert [each["pid"] for each in profile.summary["processes"]] == [container.pid]
 
 
+@pytest.mark.full
 def test_an_inner_container_is_not_sampled_with_its_node(runc, record):
     node = at_work(runc.run(*spin("in_node")), "in_node")
     at_work(runc.run(*spin("in_pod"), cgroup=f"{node.id}/kubepods/{{id}}"), "in_pod")
     assert spinners(record("--container", node.id, samples=20)) == {"in_node"}
 
 
+@pytest.mark.full
 def test_it_works_where_the_hosts_cgroups_are_not_mounted(runc, record, tmp_path):
     web = at_work(runc.run(*spin("in_web")), "in_web")
     profile = record("--container", web.id, "--cgroup-root", tmp_path, samples=30)
@@ -93,6 +95,7 @@ def test_a_process_that_starts_during_the_job_is_sampled(runc, recorder):
     assert set(processes(profile, "attached")) == {web.pid, late}
 
 
+@pytest.mark.full
 def test_a_container_that_has_not_started_yet_is_waited_for(runc, recorder):
     web = runc.create(*spin("in_web"))
     running = recorder("--container", web.id)
@@ -220,6 +223,7 @@ def test_sampled_cpu_matches_the_cgroups_count_under_a_limit(runc, record, busy)
     assert summary["cpu"]["sampled_seconds"] == pytest.approx(resources["cpu_seconds"], rel=0.1)
 
 
+@pytest.mark.full
 def test_a_container_with_no_known_runtime_is_refused(runc, tmp_path):
     web = runc.run(*IDLE)
     done = run(PODPROF, "record", "--container", web.id, "-o", tmp_path / "out.svg", check=False)
