@@ -84,7 +84,7 @@ static int check_request(const struct call *call, const struct json *annotations
 	const char *names = json_string(json_get(annotations, ANNOTATION));
 	char name[NAME_MAX + 1];
 
-	if (enabled && strcasecmp(json_string(enabled) ?: "", "true") != 0)
+	if (enabled && !text_is_word(json_string(enabled) ?: "", "true"))
 		return error_set(err, -EPERM, GRANT_ANNOTATION_PREFIX "enabled is not true");
 	if (!names || strlen(names) > ANNOTATION_MAX_SIZE)
 		return error_set(err, -EINVAL, ANNOTATION " is not text of at most 4 KiB");

@@ -27,14 +27,6 @@ bool patterns_match(const char *patterns, const char *name)
 	return matches;
 }
 
-bool text_is_word(const char *text, const char *word)
-{
-	size_t len = strlen(word);
-
-	text += strspn(text, SPACE);
-	return strncasecmp(text, word, len) == 0 && text[len + strspn(text + len, SPACE)] == '\0';
-}
-
 int annotation_check_size(const struct pod_annotation *annotation, struct error *err)
 {
 	if (annotation && annotation->oversized)

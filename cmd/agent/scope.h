@@ -18,9 +18,6 @@
 /* Whether `name` matches a list such as "shop, team-*, !team-pay". An exclusion wins. */
 bool patterns_match(const char *patterns, const char *name);
 
-/* Whether `text` is `word`, but for letter case and the space around it. */
-bool text_is_word(const char *text, const char *word);
-
 /* Returns -E2BIG, naming it, if the annotation is oversized. Takes NULL. */
 must_check int annotation_check_size(const struct pod_annotation *annotation, struct error *err);
 

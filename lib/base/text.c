@@ -103,6 +103,15 @@ bool text_equal(const char *a, const char *b)
 	return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
+bool text_is_word(const char *text, const char *word)
+{
+	static const char space[] = " \t\r\n";
+	size_t len = strlen(word);
+
+	text += strspn(text, space);
+	return strncasecmp(text, word, len) == 0 && text[len + strspn(text + len, space)] == '\0';
+}
+
 const char *text_after(const char *text, const char *prefix)
 {
 	size_t len = strlen(prefix);

@@ -28,6 +28,9 @@ bool text_copy(char *out, size_t size, const char *text);
 /* NULL equals only NULL. */
 bool text_equal(const char *a, const char *b);
 
+/* Whether `text` is `word`, but for letter case and the space around it. */
+bool text_is_word(const char *text, const char *word);
+
 /* Returns what follows `prefix`, or NULL if `text` does not start with it. */
 const char *text_after(const char *text, const char *prefix);
 

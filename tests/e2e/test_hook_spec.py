@@ -92,6 +92,7 @@ def test_refusal_leaves_the_spec_and_is_logged(hook, given, reason):
 @pytest.mark.parametrize("allowed, given, expected", [
     ("", spec(), False),
     ("d*", spec({**in_pod("dev"), "podprof.io/add-ptrace": "db, web"}), True),
+    ("dev", spec({**in_pod("dev"), **ASK, "podprof.io/enabled": "True\n"}), True),
     ("(none)", spec(ASK), True),
     ("(none)", spec(ASK, cgroupsPath="/kubepods/pod1/c"), False),
     ("* !prod", spec(ASK, cgroupsPath="/kubepods/pod1/c"), False),
