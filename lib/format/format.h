@@ -10,6 +10,7 @@
 struct format_view {
 	bool by_process;  /* a root frame for each process */
 	bool by_thread;   /* a root frame for each thread */
+	bool by_state;    /* a leaf frame for why a thread was not running */
 	bool by_function; /* a function's first line in place of the running one */
 	bool no_line_numbers;
 	bool full_filenames; /* otherwise the path to a library folder is cut off */

@@ -74,6 +74,7 @@ static int set_rate(struct options *options, const char *value, struct error *er
 				 "second from %d to %d, like 99 or 250hz",
 				 value, OPTIONS_MIN_RATE_HZ, OPTIONS_MAX_RATE_HZ);
 	options->rate_hz = (uint32_t)(rate * scale);
+	options->rate_is_chosen = true;
 	return 0;
 }
 
@@ -88,6 +89,7 @@ static int set_mode(struct options *options, const char *value, struct error *er
 	if (found < 0)
 		return found;
 	options->mode = (enum profile_mode)found;
+	options->mode_is_chosen = true;
 	return 0;
 }
 
@@ -120,6 +122,7 @@ static const struct option_row rows[] = {
 	{ "tasks", .switch_offset = offsetof(struct options, tasks) },
 	{ "processes", .switch_offset = offsetof(struct options, view.by_process) },
 	{ "threads", .switch_offset = offsetof(struct options, view.by_thread) },
+	{ "states", .switch_offset = offsetof(struct options, view.by_state) },
 	{ "function", .switch_offset = offsetof(struct options, view.by_function) },
 	{ "nolineno", .switch_offset = offsetof(struct options, view.no_line_numbers) },
 	{ "full-filenames", .switch_offset = offsetof(struct options, view.full_filenames) },
@@ -274,6 +277,20 @@ int options_parse(struct options *options, const char *text, struct error *err)
 		if (parse_next(&parser, err) < 0)
 			return -EINVAL;
 	*options = parser.options;
+	return 0;
+}
+
+int options_settle(struct options *options, uint64_t max_rate_hz, struct error *err)
+{
+	if (options->tasks && options->mode_is_chosen && options->mode != PROFILE_WALL)
+		return error_set(err, -EINVAL,
+				 "suspended tasks show only in wall mode, not in %s mode; choose "
+				 "wall mode, or turn tasks off",
+				 profile_mode_name(options->mode));
+	if (options->tasks)
+		options->mode = PROFILE_WALL;
+	if (options->mode == PROFILE_MEMORY && !options->rate_is_chosen)
+		options->rate_hz = (uint32_t)MIN(OPTIONS_MEMORY_RATE_HZ, max_rate_hz);
 	return 0;
 }
 

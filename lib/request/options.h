@@ -10,12 +10,15 @@
 #define OPTIONS_MIN_RATE_HZ 1
 #define OPTIONS_MAX_RATE_HZ 10000
 #define OPTIONS_DEFAULT_RATE_HZ 99
+#define OPTIONS_MEMORY_RATE_HZ 1000 /* an allocation is only seen by a tick that falls in it */
 #define OPTIONS_CONTAINER_SIZE 256
 
 struct options {
 	uint64_t duration_ns; /* 0: until the target ends or the job is stopped */
 	uint32_t rate_hz;
 	enum profile_mode mode;
+	bool rate_is_chosen;
+	bool mode_is_chosen;
 	bool tasks;                      /* suspended asyncio tasks too; for wall mode */
 	const struct format_ops *format; /* NULL unless one was chosen */
 	struct format_view view;
@@ -33,5 +36,10 @@ must_check int options_set(struct options *options, const char *name, const char
  * failure leaves untouched. The error names the word at fault and gives an example. */
 must_check int options_parse(struct options *options, const char *text, struct error *err);
 
-/* Appends text that options_parse turns back into `options`, starting from OPTIONS_DEFAULTS. */
+/* Call it once the last option is set. It fills in the defaults that depend on other options, with
+ * no rate above `max_rate_hz`, and refuses options that cannot go together. */
+must_check int options_settle(struct options *options, uint64_t max_rate_hz, struct error *err);
+
+/* Appends text that options_parse turns back into `options`, starting from OPTIONS_DEFAULTS.
+ * The text names the rate and the mode, so settle them first. */
 void options_format(const struct options *options, struct buffer *out);

@@ -93,6 +93,38 @@ static void check_parse(void **state)
 	assert_options(&options, c->expected);
 }
 
+/* A pod's defaults and then a request, on a node that allows 500 Hz. */
+static const struct settle_case {
+	const char *name, *defaults, *request, *expected;
+} settle_cases[] = {
+	{ "memory mode takes what the cap allows", "", "memory", "rate=500 mode=memory" },
+	{ "a chosen rate stands, even the usual one", "99hz", "memory", "rate=99 mode=memory" },
+	{ "leaving memory mode leaves its rate", "memory", "cpu", "rate=99 mode=cpu" },
+	{ "tasks alone mean wall mode", "", "tasks", "rate=99 mode=wall tasks" },
+	{ "tasks turned off mean nothing", "tasks", "tasks=false", "rate=99 mode=cpu" },
+	{ "tasks in another mode are refused", "cpu", "tasks", "only in wall mode, not in cpu" },
+};
+
+static void check_settle(void **state)
+{
+	const struct settle_case *c = *state;
+	struct options options = OPTIONS_DEFAULTS, again = OPTIONS_DEFAULTS;
+	auto_buffer struct buffer text = { 0 };
+	struct error err;
+
+	assert_int_equal(options_parse(&options, c->defaults, NULL), 0);
+	assert_int_equal(options_parse(&options, c->request, NULL), 0);
+	if (options_settle(&options, 500, &err) < 0) {
+		assert_contains(err.text, c->expected);
+		return;
+	}
+	options_format(&options, &text);
+	assert_contains(text.data, c->expected);
+	assert_int_equal(options_parse(&again, text.data, NULL), 0);
+	assert_int_equal(options_settle(&again, OPTIONS_MAX_RATE_HZ, NULL), 0);
+	assert_options(&again, text.data);
+}
+
 static const struct parse_case refusals[] = {
 	{ "wall duraton=1m", "unknown option \"duraton\" (did you mean duration?)" },
 	{ "full_filenames", "did you mean full-filenames?" },
@@ -144,6 +176,7 @@ static void each_switch_sets_its_own_field(void **state)
 	} switches[] = {
 		{ "processes", &options.view.by_process },
 		{ "threads", &options.view.by_thread },
+		{ "states", &options.view.by_state },
 		{ "function", &options.view.by_function },
 		{ "nolineno", &options.view.no_line_numbers },
 		{ "full-filenames", &options.view.full_filenames },
@@ -204,7 +237,7 @@ static void formatted_options_parse_back(void **state)
 			.rate_hz = 1 + (uint32_t)random_below(&seed, OPTIONS_MAX_RATE_HZ),
 			.mode = (enum profile_mode)random_below(&seed, PROFILE_MODE_COUNT),
 			.format = i % 4 ? formats[i % 3] : NULL,
-			.view = { i & 1, i & 2, i & 4, i & 8, i & 16 },
+			.view = { i & 1, i & 2, i & 4, i & 8, i & 16, i & 32 },
 		};
 
 		snprintf(options.container, sizeof(options.container), "%s",
@@ -230,5 +263,6 @@ int main(void)
 	};
 
 	return run_rows(duration_cases, check_duration) + run_rows(parse_cases, check_parse) +
-	       run_rows(refusals, check_refusal) + cmocka_run_group_tests(tests, NULL, NULL);
+	       run_rows(settle_cases, check_settle) + run_rows(refusals, check_refusal) +
+	       cmocka_run_group_tests(tests, NULL, NULL);
 }
