@@ -1,6 +1,7 @@
 #include "format/caption.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -18,6 +19,36 @@ char *caption_time(uint64_t ns, char out[CAPTION_SIZE])
 	else
 		snprintf(out, CAPTION_SIZE, "%.1f ms", (double)ns / (double)NS_PER_MS);
 	return out;
+}
+
+char *caption_bytes(uint64_t bytes, char out[CAPTION_SIZE])
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB" };
+	double amount = (double)bytes;
+	size_t unit = 0;
+
+	for (; amount >= KIB && unit + 1 < ARRAY_LEN(units); unit++)
+		amount /= KIB;
+	/* printf would round a tie to even, which flame.js does not. */
+	snprintf(out, CAPTION_SIZE, "%.*f %s", unit > 0, round(10 * amount) / 10, units[unit]);
+	return out;
+}
+
+char *caption_weight(enum profile_mode mode, uint64_t weight, char out[CAPTION_SIZE])
+{
+	return mode == PROFILE_MEMORY ? caption_bytes(weight, out) : caption_time(weight, out);
+}
+
+const char *caption_quantity(enum profile_mode mode)
+{
+	static const char *const quantities[PROFILE_MODE_COUNT] = {
+		[PROFILE_CPU] = "CPU time",
+		[PROFILE_WALL] = "wall time",
+		[PROFILE_GIL] = "time with the GIL",
+		[PROFILE_MEMORY] = "memory growth",
+	};
+
+	return quantities[mode];
 }
 
 char *caption_count(uint64_t count, const char *noun, char out[CAPTION_SIZE])

@@ -4,10 +4,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "profile/profile.h"
+
 #define CAPTION_SIZE 48
 
 /* "1.25 s" */
 char *caption_time(uint64_t ns, char out[CAPTION_SIZE]);
+/* "48.5 MiB" */
+char *caption_bytes(uint64_t bytes, char out[CAPTION_SIZE]);
+/* Whichever of the two this mode's weights are. */
+char *caption_weight(enum profile_mode mode, uint64_t weight, char out[CAPTION_SIZE]);
+/* What the weights measure: "CPU time", "memory growth" and so on. */
+const char *caption_quantity(enum profile_mode mode);
 /* "1,250 samples", of the noun "sample" */
 char *caption_count(uint64_t count, const char *noun, char out[CAPTION_SIZE]);
 

@@ -112,6 +112,7 @@ static char *style_of(const struct label *label, char out[CAPTION_SIZE])
 		[LABEL_APPLICATION] = "app",   [LABEL_PACKAGE] = "package",
 		[LABEL_STANDARD] = "standard", [LABEL_MARK] = "mark",
 		[LABEL_THREAD] = "task",       [LABEL_PROCESS] = "task",
+		[LABEL_DELAY] = "delay",
 	};
 
 	snprintf(out, CAPTION_SIZE, "%s s%u", kinds[label->kind],
@@ -141,13 +142,13 @@ static const char *fit_place(const char *title, const char *place, size_t cells)
 static void describe(const struct flame *flame, const struct box *box, const char *title,
 		     const char *place, char *out, size_t size)
 {
-	char time[CAPTION_SIZE];
+	char weight[CAPTION_SIZE];
 	char samples[CAPTION_SIZE];
 
 	snprintf(out, size, "%s%s%s%s\n%.2f%% \u00b7 %s \u00b7 %s", title, *place ? " (" : "",
 		 place, *place ? ")" : "",
 		 100 * to_pixels(flame, box->amount.weight) / flame->width,
-		 caption_time(box->amount.weight, time),
+		 caption_weight(flame->tree->mode, box->amount.weight, weight),
 		 caption_count(box->amount.count, "sample", samples));
 }
 
@@ -211,13 +212,22 @@ static void put_metrics(struct json_writer *writer)
 	json_end_object(writer);
 }
 
-int flame_data(const struct tree *tree, struct buffer *out, struct error *err)
+/* The JSON can be many times the size of the tree, so it is never held whole. */
+static void drain(struct buffer *json, FILE *out)
 {
+	template_escape(out, buffer_text(json));
+	buffer_consume(json, json->len);
+}
+
+int flame_data(const struct tree *tree, FILE *out, struct error *err)
+{
+	auto_buffer struct buffer json = { 0 };
 	struct json_writer writer;
 	char text[LABEL_TEXT_SIZE];
 
-	json_writer_init(&writer, out, JSON_COMPACT);
+	json_writer_init(&writer, &json, JSON_COMPACT);
 	json_begin_object(&writer, NULL);
+	json_put_string(&writer, "unit", tree->mode == PROFILE_MEMORY ? "bytes" : "nanoseconds");
 	put_metrics(&writer);
 
 	json_begin_array(&writer, "labels");
@@ -227,6 +237,7 @@ int flame_data(const struct tree *tree, struct buffer *out, struct error *err)
 		json_put_string(&writer, NULL, label_place(&tree->labels[i], text));
 		json_put_string(&writer, NULL, style_of(&tree->labels[i], text));
 		json_end_array(&writer);
+		drain(&json, out);
 	}
 	json_end_array(&writer);
 
@@ -238,8 +249,10 @@ int flame_data(const struct tree *tree, struct buffer *out, struct error *err)
 		json_put_u64(&writer, NULL, tree->nodes[i].depth);
 		json_put_u64(&writer, NULL, self.count);
 		json_put_u64(&writer, NULL, self.weight);
+		drain(&json, out);
 	}
 	json_end_array(&writer);
 	json_end_object(&writer);
+	drain(&json, out);
 	return json_writer_finish(&writer, err);
 }

@@ -22,5 +22,5 @@ struct flame flame_lay_out(const struct tree *tree, double width);
 /* Writes an SVG group for each box, with the root's corner at the origin. */
 void flame_draw(const struct flame *flame, FILE *out);
 
-/* Appends the whole tree as the JSON that flame.js takes. */
-must_check int flame_data(const struct tree *tree, struct buffer *out, struct error *err);
+/* Writes the whole tree as the JSON that flame.js takes, escaped to stand between tags. */
+must_check int flame_data(const struct tree *tree, FILE *out, struct error *err);

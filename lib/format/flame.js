@@ -12,6 +12,12 @@ function svgElement(tag, attributes, ...children) {
 // The counterpart of caption.c.
 const caption = {
   time: (ns) => (ns >= 1e9 ? `${(ns / 1e9).toFixed(2)} s` : `${(ns / 1e6).toFixed(1)} ms`),
+  bytes(amount) {
+    const units = ["B", "KiB", "MiB", "GiB", "TiB"];
+    let unit = 0;
+    for (; amount >= 1024 && unit + 1 < units.length; unit++) amount /= 1024;
+    return `${amount.toFixed(unit > 0 ? 1 : 0)} ${units[unit]}`;
+  },
   count: (count, noun) => `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`,
   percent: (part, whole) => `${((100 * part) / whole).toFixed(2)}%`,
 
@@ -81,6 +87,7 @@ class FlameGraph {
   constructor(group, data) {
     this.group = group;
     this.metrics = data.metrics;
+    this.captionWeight = data.unit === "bytes" ? caption.bytes : caption.time;
     this.tree = new FlameTree(data);
     this.total = this.tree.weight[0];
     this.whole = { first: 0, end: this.tree.length, depth: 0, start: 0, weight: this.total };

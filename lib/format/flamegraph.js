@@ -46,7 +46,7 @@
     const { title, place } = graph.labelOf(box);
     const amount = (weight, count) => {
       const share = caption.percent(weight, graph.total);
-      return [share, caption.time(weight), caption.count(count, "sample")].join(" · ");
+      return [share, graph.captionWeight(weight), caption.count(count, "sample")].join(" · ");
     };
     const { selfWeight, selfCount } = graph.tree;
 

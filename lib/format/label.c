@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 
 /* Returns what follows "pythonX.Y/", or the free-threaded "pythonX.Yt/", or NULL. */
@@ -71,6 +72,18 @@ struct label label_of_process(const struct profile *profile, size_t thread)
 	return (struct label){ LABEL_PROCESS, row->pid, profile_string(profile, row->command), "" };
 }
 
+struct label label_of_state(enum profile_state state)
+{
+	static const struct label labels[PROFILE_STATE_COUNT] = {
+		[PROFILE_WAITING_FOR_CPU] = { LABEL_DELAY, 0, "[waiting for a CPU]", "" },
+		[PROFILE_WAITING_FOR_GIL] = { LABEL_DELAY, 0, "[waiting for the GIL]", "" },
+		[PROFILE_BLOCKED] = { LABEL_MARK, 0, "[blocked]", "" },
+		[PROFILE_AWAITING] = { LABEL_MARK, 0, "[awaiting]", "" },
+	};
+
+	return labels[state];
+}
+
 static int compare_numbers(uint32_t a, uint32_t b)
 {
 	return (a > b) - (a < b);
@@ -86,6 +99,13 @@ int label_compare(const struct label *a, const struct label *b)
 	if (order == 0)
 		order = strcmp(a->file, b->file);
 	return order != 0 ? order : compare_numbers(a->number, b->number);
+}
+
+uint64_t label_hash(const struct label *label, uint64_t seed)
+{
+	seed = hash_bytes(&label->number, sizeof(label->number), seed);
+	seed = hash_bytes(label->name, strlen(label->name), seed);
+	return hash_bytes(label->file, strlen(label->file), seed);
 }
 
 char *label_title(const struct label *label, char out[LABEL_TEXT_SIZE])

@@ -9,6 +9,7 @@ enum label_kind {
 	LABEL_APPLICATION,
 	LABEL_PACKAGE,  /* installed beside the application */
 	LABEL_STANDARD, /* the runtime's own library */
+	LABEL_DELAY,    /* the state of a thread that had work to do, and was kept from it */
 	LABEL_MARK,     /* no code, such as "[truncated]" */
 	LABEL_THREAD,
 	LABEL_PROCESS,
@@ -26,9 +27,13 @@ struct label label_of_frame(const struct profile *profile, size_t frame,
 			    const struct format_view *view);
 struct label label_of_thread(const struct profile *profile, size_t thread);
 struct label label_of_process(const struct profile *profile, size_t thread);
+/* "[blocked]" and so on. The name is NULL for a thread that was running, and for no state. */
+struct label label_of_state(enum profile_state state);
 
 /* Orders by name, file and number. Labels that read the same are equal. */
 int label_compare(const struct label *a, const struct label *b);
+/* Equal labels have equal hashes. */
+uint64_t label_hash(const struct label *label, uint64_t seed);
 
 /* The two parts of "function (file:line)", without the brackets. A thread's title is
  * `thread (ID): name` and a process's is `process PID:"command"`; their place is "". Return `out`.

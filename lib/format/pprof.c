@@ -15,7 +15,18 @@ enum {
 	LABEL_THREAD_ID,
 	LABEL_THREAD_NAME,
 	LABEL_COMMAND,
+	LABEL_STATE,
 	LABEL_COUNT
+};
+
+/* Pyroscope files whatever has the type "samples" under CPU, unless it also has the type "wall". */
+static const struct {
+	const char *count, *weight, *unit, *period;
+} types[PROFILE_MODE_COUNT] = {
+	[PROFILE_CPU] = { "samples", "cpu", "nanoseconds", "cpu" },
+	[PROFILE_WALL] = { "samples", "wall", "nanoseconds", "wall" },
+	[PROFILE_GIL] = { "gil_samples", "gil", "nanoseconds", "gil" },
+	[PROFILE_MEMORY] = { "growth_samples", "rss_growth", "bytes", "wall" },
 };
 
 struct function_key {
@@ -32,7 +43,10 @@ struct writer {
 	uint32_t string_count;
 	uint32_t *location_ids; /* for each frame; 0 until it is written */
 	uint32_t location_count;
-	struct table functions; /* an ID is the row's number plus one */
+	struct table functions; /* an ID is the row's number plus one, after those forgotten */
+	size_t functions_forgotten;
+	size_t functions_limit;                     /* bytes */
+	int64_t state_indexes[PROFILE_STATE_COUNT]; /* 0 until it is written */
 	int64_t label_keys[LABEL_COUNT];
 };
 
@@ -78,12 +92,18 @@ static uint64_t function_id(struct writer *writer, const struct profile_frame *f
 {
 	struct function_key key = { frame->function, frame->file, frame->first_line };
 	Pprof__Function function = PPROF__FUNCTION__INIT;
-	size_t known = writer->functions.count;
-	const void *row = table_add(&writer->functions, &key);
 
+	/* To write a function twice does no harm: readers merge them. */
+	if (table_memory(&writer->functions) > writer->functions_limit) {
+		writer->functions_forgotten += writer->functions.count;
+		table_clear(&writer->functions);
+	}
+
+	size_t known = writer->functions_forgotten + writer->functions.count;
+	const void *row = table_add(&writer->functions, &key);
 	if (!row)
 		return 0;
-	function.id = table_number(&writer->functions, row) + 1;
+	function.id = writer->functions_forgotten + table_number(&writer->functions, row) + 1;
 	if (function.id > known) {
 		/* Given a system name too, pprof would take "<module>" for C++ and strip it. */
 		function.name = string_index(writer, key.name);
@@ -115,10 +135,18 @@ static uint64_t location_id(struct writer *writer, uint32_t frame)
 	return location.id;
 }
 
+static int64_t state_index(struct writer *writer, enum profile_state state)
+{
+	if (state != PROFILE_NO_STATE && writer->state_indexes[state] == 0)
+		writer->state_indexes[state] = add_text(writer, profile_state_name(state));
+	return writer->state_indexes[state];
+}
+
 /* Lists the labels that have a value, and returns their number. */
-static size_t make_labels(struct writer *writer, const struct profile_thread *thread,
+static size_t make_labels(struct writer *writer, const struct profile_sample *sample,
 			  Pprof__Label labels[LABEL_COUNT], Pprof__Label *list[LABEL_COUNT])
 {
+	const struct profile_thread *thread = profile_thread(writer->profile, sample->thread);
 	size_t count = 0;
 
 	for (size_t i = 0; i < LABEL_COUNT; i++)
@@ -127,6 +155,7 @@ static size_t make_labels(struct writer *writer, const struct profile_thread *th
 	labels[LABEL_THREAD_ID].number = thread->tid;
 	labels[LABEL_THREAD_NAME].text = string_index(writer, thread->name);
 	labels[LABEL_COMMAND].text = string_index(writer, thread->command);
+	labels[LABEL_STATE].text = state_index(writer, sample->state);
 	for (size_t i = 0; i < LABEL_COUNT; i++) {
 		labels[i].key = writer->label_keys[i];
 		if (labels[i].number != 0 || labels[i].text != 0)
@@ -156,8 +185,7 @@ static int write_sample(struct writer *writer, const struct profile_sample *row)
 	sample.values = values;
 	sample.n_values = ARRAY_LEN(values);
 	sample.labels = label_list;
-	sample.n_labels = make_labels(writer, profile_thread(writer->profile, row->thread), labels,
-				      label_list);
+	sample.n_labels = make_labels(writer, row, labels, label_list);
 	write_entry(writer, samples, &sample);
 	return 0;
 }
@@ -179,24 +207,28 @@ static void write_header(struct writer *writer)
 		[LABEL_THREAD_ID] = "thread_id",
 		[LABEL_THREAD_NAME] = "thread_name",
 		[LABEL_COMMAND] = "command",
+		[LABEL_STATE] = "state",
 	};
 	const struct profile *profile = writer->profile;
 	Pprof__Profile header = PPROF__PROFILE__INIT;
 	Pprof__ValueType count = PPROF__VALUE_TYPE__INIT;
 	Pprof__ValueType weight = PPROF__VALUE_TYPE__INIT;
+	Pprof__ValueType period = PPROF__VALUE_TYPE__INIT;
 
 	add_text(writer, "");
 	for (size_t i = 0; i < LABEL_COUNT; i++)
 		writer->label_keys[i] = add_text(writer, label_keys[i]);
-	count.type = add_text(writer, "samples");
+	count.type = add_text(writer, types[profile->mode].count);
 	count.unit = add_text(writer, "count");
-	weight.type = add_text(writer, profile_mode_name(profile->mode));
-	weight.unit = add_text(writer, "nanoseconds");
+	weight.type = add_text(writer, types[profile->mode].weight);
+	weight.unit = add_text(writer, types[profile->mode].unit);
+	period.type = add_text(writer, types[profile->mode].period);
+	period.unit = add_text(writer, "nanoseconds");
 
 	header.sample_types = (Pprof__ValueType *[]){ &count, &weight };
 	header.n_sample_types = 2;
 	header.default_sample_type = weight.type;
-	header.period_type = &weight;
+	header.period_type = &period;
 	header.period = (int64_t)profile->period_ns;
 	header.start_ns = (int64_t)profile->start_wall_ns;
 	header.duration_ns = (int64_t)profile->duration_ns;
@@ -214,6 +246,8 @@ static int write_pprof(const struct profile *profile, const struct format_view *
 		.profile = profile,
 		.string_indexes = calloc(profile->strings.count, sizeof(uint32_t)),
 		.location_ids = calloc(profile->frames.count + 1, sizeof(uint32_t)),
+		/* The rest is for those two, and for the table to grow. */
+		.functions_limit = MAX(profile_room(profile) / 4, 64 * KIB),
 	};
 
 	(void)view;

@@ -4,10 +4,10 @@
 
 #include "format/tree.h"
 
-/* Turns weights into whole periods. Each rounding error is carried to the next line, so the count
- * of the profile, and of every subtree, is off by less than one. */
+/* Turns weights into whole units: periods, or bytes. Each rounding error is carried to the next
+ * line, so the count of the profile, and of every subtree, is off by less than one. */
 struct counter {
-	uint64_t period_ns;
+	uint64_t unit; /* 0 to count samples */
 	uint64_t weight;
 	uint64_t written;
 };
@@ -16,50 +16,58 @@ static uint64_t counter_add(struct counter *counter, struct tree_amount amount)
 {
 	uint64_t before = counter->written;
 
-	if (counter->period_ns == 0)
+	if (counter->unit == 0)
 		return amount.count;
 	counter->weight += amount.weight;
-	counter->written = (counter->weight + counter->period_ns / 2) / counter->period_ns;
+	counter->written = (counter->weight + counter->unit / 2) / counter->unit;
 	return counter->written - before;
 }
 
-static void append_frame(struct buffer *line, const struct label *label)
+/* The format has no escapes. */
+static void write_text(char *text, FILE *out)
+{
+	for (char *at = text; (at = strchr(at, ';'));)
+		*at = ':';
+	fputs_unlocked(text, out);
+}
+
+static void write_frame(const struct label *label, FILE *out)
 {
 	char text[LABEL_TEXT_SIZE];
-	size_t start = line->len;
 
-	buffer_puts(line, label_title(label, text));
-	if (*label_place(label, text) != '\0')
-		buffer_printf(line, " (%s)", text);
-	/* The format has no escapes. */
-	for (size_t i = start; i < line->len; i++)
-		if (line->data[i] == ';')
-			line->data[i] = ':';
+	write_text(label_title(label, text), out);
+	if (*label_place(label, text) == '\0')
+		return;
+	fputs_unlocked(" (", out);
+	write_text(text, out);
+	fputc_unlocked(')', out);
 }
 
 static int write_raw(const struct profile *profile, const struct format_view *view, FILE *out,
 		     struct error *err)
 {
 	auto_tree struct tree tree = { 0 };
-	auto_buffer struct buffer line = { 0 };
-	struct counter counter = { .period_ns = profile->period_ns };
-	size_t ends[TREE_MAX_LEVELS] = { 0 }; /* of the current stack's frames in `line` */
+	struct counter counter = { .unit = profile->mode == PROFILE_MEMORY ? 1
+									   : profile->period_ns };
+	uint32_t path[TREE_MAX_LEVELS] = { 0 }; /* the labels of the current stack */
 
 	int r = tree_build(&tree, profile, view, err);
 	if (r < 0)
 		return r;
-	for (size_t i = 1; i < tree.node_count && !line.failed && !ferror(out); i++) {
+	for (size_t i = 1; i < tree.node_count && !ferror(out); i++) {
 		const struct tree_node *node = &tree.nodes[i];
 		uint64_t count = counter_add(&counter, tree_self(node));
 
-		line.len = ends[node->depth - 1];
-		buffer_puts(&line, node->depth > 1 ? ";" : "");
-		append_frame(&line, &tree.labels[node->label]);
-		ends[node->depth] = line.len;
-		if (count > 0)
-			fprintf(out, "%s %" PRIu64 "\n", buffer_text(&line), count);
+		path[node->depth] = node->label;
+		if (count == 0)
+			continue;
+		for (uint32_t depth = 1; depth <= node->depth; depth++) {
+			write_frame(&tree.labels[path[depth]], out);
+			fputc_unlocked(depth < node->depth ? ';' : ' ', out);
+		}
+		fprintf(out, "%" PRIu64 "\n", count);
 	}
-	return buffer_check(&line, err);
+	return 0;
 }
 
 const struct format_ops format_raw = {

@@ -3,6 +3,17 @@
 #include "base/cleanup.h"
 
 #define ROOT 0U
+#define ROOT_LABEL 0U
+#define CUT_LABEL 1U
+#define NO_LABEL ROOT_LABEL /* no frame has it */
+
+/* The most bytes that one more of each can come to: its row and slots in a table that has just
+ * grown, what sorting it takes, and its place in the finished tree. */
+#define BRANCH_COST 80
+#define GRAFT_COST 40
+#define LABEL_COST 112
+/* One part in so many of the memory is kept for the marks that end cut stacks. */
+#define MARKS_SHARE 8
 
 /* A node while the tree grows. A parent's number is below its children's. */
 struct branch {
@@ -19,14 +30,18 @@ struct graft {
 	uint32_t branch;
 };
 
+struct label_row {
+	uint64_t hash;
+	struct label label;
+};
+
 struct builder {
 	const struct profile *profile;
 	const struct format_view *view;
-	uint32_t *frame_labels;
-	uint32_t *thread_labels;
-	uint32_t *process_labels; /* for each thread */
-	uint32_t cut_label;
-	uint32_t *leaves; /* the branch of each sample */
+	size_t room;            /* bytes for the three tables */
+	uint32_t *frame_labels; /* NO_LABEL until it is needed */
+	uint32_t *leaves;       /* the branch of each sample */
+	struct table labels;
 	struct table branches;
 	struct table grafts;
 };
@@ -34,83 +49,82 @@ struct builder {
 static void builder_deinit(struct builder *builder)
 {
 	free(builder->frame_labels);
-	free(builder->thread_labels);
-	free(builder->process_labels);
 	free(builder->leaves);
+	table_deinit(&builder->labels);
 	table_deinit(&builder->branches);
 	table_deinit(&builder->grafts);
 }
 
-struct candidate {
-	struct label label;
-	uint32_t *number;
-};
-
-static int compare_candidates(const void *left, const void *right)
+static size_t room_for_tables(const struct profile *profile)
 {
-	const struct candidate *a = left;
-	const struct candidate *b = right;
+	size_t room = MIN(profile_room(profile), TREE_MAX_MEMORY);
+	size_t arrays = (profile->frames.count + profile->samples.count) * sizeof(uint32_t);
 
-	return label_compare(&a->label, &b->label) ?: (int)a->label.kind - (int)b->label.kind;
+	return MAX(room - MIN(room, arrays), TREE_MIN_MEMORY);
 }
 
-static size_t list_candidates(struct builder *builder, struct candidate *candidates)
+static size_t spent(const struct builder *builder)
 {
-	const struct profile *profile = builder->profile;
-	const struct format_view *view = builder->view;
-	struct candidate *next = candidates;
-
-	for (size_t i = 0; i < profile->frames.count; i++)
-		*next++ = (struct candidate){ label_of_frame(profile, i, view),
-					      &builder->frame_labels[i] };
-	for (size_t i = 0; i < profile->threads.count && view->by_thread; i++)
-		*next++ = (struct candidate){ label_of_thread(profile, i),
-					      &builder->thread_labels[i] };
-	for (size_t i = 0; i < profile->threads.count && view->by_process; i++)
-		*next++ = (struct candidate){ label_of_process(profile, i),
-					      &builder->process_labels[i] };
-	return (size_t)(next - candidates);
+	return builder->branches.count * BRANCH_COST + builder->grafts.count * GRAFT_COST +
+	       builder->labels.count * LABEL_COST;
 }
 
-static uint32_t add_label(struct tree *tree, struct label label)
+/* From then on, whatever would add a label, a branch or a graft returns -ENOSPC. */
+static bool is_full(const struct builder *builder)
 {
-	tree->labels[tree->label_count] = label;
-	return (uint32_t)tree->label_count++;
+	return spent(builder) >= builder->room - builder->room / MARKS_SHARE;
 }
 
-/* Labels are numbered in sorted order, so that from here on numbers can stand for text. */
-static int number_labels(struct builder *builder, struct tree *tree)
+/* Of two labels with one hash, the later takes the next free one. */
+static int number_label(struct builder *builder, struct label label, uint32_t *ret)
 {
-	size_t most = builder->profile->frames.count + 2 * builder->profile->threads.count + 2;
-	auto_free struct candidate *candidates = calloc(most, sizeof(*candidates));
+	uint64_t hash = label_hash(&label, builder->labels.seed);
+	struct label_row *row;
 
-	tree->labels = calloc(most, sizeof(*tree->labels));
-	if (!candidates || !tree->labels)
+	while ((row = table_find(&builder->labels, &hash)) &&
+	       label_compare(&row->label, &label) != 0)
+		hash++;
+	if (!row && is_full(builder))
+		return -ENOSPC;
+	if (row)
+		label.kind = MIN(label.kind, row->label.kind);
+	else if (!(row = table_add(&builder->labels, &hash)))
 		return -ENOMEM;
-
-	size_t count = list_candidates(builder, candidates);
-	uint32_t number = add_label(tree, (struct label){ LABEL_MARK, 0, "all", "" });
-
-	qsort(candidates, count, sizeof(*candidates), compare_candidates);
-	for (size_t i = 0; i < count; i++) {
-		if (i == 0 || label_compare(&candidates[i - 1].label, &candidates[i].label) != 0)
-			number = add_label(tree, candidates[i].label);
-		*candidates[i].number = number;
-	}
-	builder->cut_label = add_label(tree, (struct label){ LABEL_MARK, 0, TREE_CUT_MARK, "" });
+	row->label = label;
+	*ret = table_number(&builder->labels, row);
 	return 0;
 }
 
 /* Moves `*at` to its child with this label. */
-static int descend(struct builder *builder, uint32_t label, uint32_t *at)
+static int descend(struct builder *builder, uint32_t label, bool may_add, uint32_t *at)
 {
 	struct branch key = { .parent = *at, .label = label };
-	const struct branch *child = table_add(&builder->branches, &key);
+	const struct branch *child = may_add ? table_add(&builder->branches, &key)
+					     : table_find(&builder->branches, &key);
 
 	if (!child)
-		return -ENOMEM;
+		return may_add ? -ENOMEM : -ENOSPC;
 	*at = table_number(&builder->branches, child);
 	return 0;
+}
+
+static int descend_label(struct builder *builder, struct label label, uint32_t *at)
+{
+	uint32_t number = 0;
+
+	int r = number_label(builder, label, &number);
+	return r < 0 ? r : descend(builder, number, !is_full(builder), at);
+}
+
+static int descend_frame(struct builder *builder, uint32_t frame, uint32_t *at)
+{
+	uint32_t *label = &builder->frame_labels[frame];
+	int r = 0;
+
+	if (*label == NO_LABEL)
+		r = number_label(builder, label_of_frame(builder->profile, frame, builder->view),
+				 label);
+	return r < 0 ? r : descend(builder, *label, true, at);
 }
 
 /* Moves `*at` along a stack. Only the frames below the last known graft cost anything. */
@@ -132,38 +146,63 @@ static int descend_stack(struct builder *builder, uint32_t stack, uint32_t *at)
 		pending[count++] = key.stack;
 	}
 	while (count > 0) {
-		if (builder->grafts.count == TREE_MAX_FRAMES)
-			return descend(builder, builder->cut_label, at);
+		if (is_full(builder))
+			return -ENOSPC;
 		key.stack = pending[--count];
 
-		uint32_t label = builder->frame_labels[profile_stack(profile, key.stack)->frame];
+		int r = descend_frame(builder, profile_stack(profile, key.stack)->frame, at);
+		if (r < 0)
+			return r;
+
 		struct graft *graft = table_add(&builder->grafts, &key);
-		if (!graft || descend(builder, label, at) < 0)
+		if (!graft)
 			return -ENOMEM;
 		graft->branch = *at;
 	}
 	return 0;
 }
 
-static int grow_branches(struct builder *builder)
+/* Ends a stack with the mark, or if there is no room even for that, moves it to the root's. */
+static int cut(struct builder *builder, uint32_t *at)
+{
+	int r = descend(builder, CUT_LABEL, spent(builder) < builder->room, at);
+	if (r != -ENOSPC)
+		return r;
+	*at = ROOT;
+	return descend(builder, CUT_LABEL, true, at);
+}
+
+static int place_sample(struct builder *builder, const struct profile_sample *sample, uint32_t *at)
 {
 	const struct format_view *view = builder->view;
+	struct label state = label_of_state(sample->state);
+	int r = 0;
 
-	/* The root is its own parent. */
-	if (!table_add(&builder->branches, &(struct branch){ .parent = ROOT, .label = 0 }))
+	*at = ROOT;
+	if (view->by_process)
+		r = descend_label(builder, label_of_process(builder->profile, sample->thread), at);
+	if (r == 0 && view->by_thread)
+		r = descend_label(builder, label_of_thread(builder->profile, sample->thread), at);
+	if (r == 0)
+		r = descend_stack(builder, sample->stack, at);
+	if (r == 0 && view->by_state && state.name)
+		r = descend_label(builder, state, at);
+	return r == -ENOSPC ? cut(builder, at) : r;
+}
+
+static int grow_branches(struct builder *builder)
+{
+	uint32_t label;
+
+	/* The root is its own parent. Its label has a number that no frame's can, so none is it. */
+	if (number_label(builder, (struct label){ LABEL_MARK, 1, "all", "" }, &label) < 0 ||
+	    number_label(builder, (struct label){ LABEL_MARK, 0, TREE_CUT_MARK, "" }, &label) < 0 ||
+	    !table_add(&builder->branches, &(struct branch){ .parent = ROOT, .label = ROOT_LABEL }))
 		return -ENOMEM;
-	for (size_t i = 0; i < builder->profile->samples.count; i++) {
-		const struct profile_sample *sample = profile_sample(builder->profile, i);
-		uint32_t at = ROOT;
-
-		if ((view->by_process &&
-		     descend(builder, builder->process_labels[sample->thread], &at) < 0) ||
-		    (view->by_thread &&
-		     descend(builder, builder->thread_labels[sample->thread], &at) < 0) ||
-		    descend_stack(builder, sample->stack, &at) < 0)
+	for (size_t i = 0; i < builder->profile->samples.count; i++)
+		if (place_sample(builder, profile_sample(builder->profile, i),
+				 &builder->leaves[i]) < 0)
 			return -ENOMEM;
-		builder->leaves[i] = at;
-	}
 	table_clear(&builder->grafts);
 	return 0;
 }
@@ -171,6 +210,43 @@ static int grow_branches(struct builder *builder)
 static struct branch *branch_at(const struct builder *builder, size_t number)
 {
 	return table_row(&builder->branches, number);
+}
+
+static int compare_label_rows(const void *left, const void *right)
+{
+	const struct label_row *a = *(void *const *)left;
+	const struct label_row *b = *(void *const *)right;
+
+	return label_compare(&a->label, &b->label);
+}
+
+/* Numbers the labels anew in sorted order, so that from here on numbers can stand for text.
+ * Branches can then no longer be looked up. */
+static int sort_labels(struct builder *builder, struct tree *tree)
+{
+	size_t count = builder->labels.count;
+	auto_free void **sorted = calloc(count, sizeof(*sorted));
+	auto_free uint32_t *numbers = calloc(count, sizeof(*numbers));
+
+	tree->labels = calloc(count, sizeof(*tree->labels));
+	if (!sorted || !numbers || !tree->labels)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++)
+		sorted[i] = table_row(&builder->labels, i);
+	/* The root's stays first. */
+	qsort(sorted + 1, count - 1, sizeof(*sorted), compare_label_rows);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct label_row *row = sorted[i];
+
+		tree->labels[i] = row->label;
+		numbers[table_number(&builder->labels, row)] = (uint32_t)i;
+	}
+	tree->label_count = count;
+	for (size_t i = 0; i < builder->branches.count; i++)
+		branch_at(builder, i)->label = numbers[branch_at(builder, i)->label];
+	table_clear(&builder->labels);
+	return 0;
 }
 
 static int compare_branches(const void *left, const void *right)
@@ -263,18 +339,18 @@ int tree_build(struct tree *tree, const struct profile *profile, const struct fo
 	__attribute__((cleanup(builder_deinit))) struct builder builder = {
 		.profile = profile,
 		.view = view,
+		.room = room_for_tables(profile),
 		.frame_labels = calloc(profile->frames.count + 1, sizeof(uint32_t)),
-		.thread_labels = calloc(profile->threads.count + 1, sizeof(uint32_t)),
-		.process_labels = calloc(profile->threads.count + 1, sizeof(uint32_t)),
 		.leaves = calloc(profile->samples.count + 1, sizeof(uint32_t)),
 	};
 
-	*tree = (struct tree){ 0 };
+	*tree = (struct tree){ .mode = profile->mode };
+	table_init(&builder.labels, sizeof(uint64_t), sizeof(struct label_row));
 	table_init(&builder.branches, offsetof(struct branch, descendants), sizeof(struct branch));
 	table_init(&builder.grafts, offsetof(struct graft, branch), sizeof(struct graft));
-	if (!builder.frame_labels || !builder.thread_labels || !builder.process_labels ||
-	    !builder.leaves || number_labels(&builder, tree) < 0 || grow_branches(&builder) < 0 ||
-	    place_branches(&builder) < 0 || fill_nodes(&builder, tree) < 0)
+	if (!builder.frame_labels || !builder.leaves || grow_branches(&builder) < 0 ||
+	    sort_labels(&builder, tree) < 0 || place_branches(&builder) < 0 ||
+	    fill_nodes(&builder, tree) < 0)
 		return error_no_memory(err);
 	return 0;
 }

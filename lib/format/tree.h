@@ -4,13 +4,15 @@
 
 #include "format/label.h"
 
-/* A stack is repeated under each thread, so a small profile can make a huge tree. Once so many
- * frames are placed, the rest of each new stack is one frame, TREE_CUT_MARK. */
-#define TREE_MAX_FRAMES 2000000
+/* A stack is repeated under each thread, so a small profile can make a huge tree. Building one
+ * takes no more memory than profile_room, within these bounds. Once that is spent, the rest of each
+ * new stack is one frame, TREE_CUT_MARK. */
+#define TREE_MIN_MEMORY MIB
+#define TREE_MAX_MEMORY (256 * MIB)
 #define TREE_CUT_MARK "[too many frames]"
 
-/* The root, a process and a thread come before the frames. */
-#define TREE_MAX_LEVELS (PROFILE_MAX_DEPTH + 3)
+/* The root, a process and a thread come before the frames, and a state after them. */
+#define TREE_MAX_LEVELS (PROFILE_MAX_DEPTH + 4)
 
 struct tree_amount {
 	uint64_t count;
@@ -25,6 +27,7 @@ struct tree_node {
 };
 
 struct tree {
+	enum profile_mode mode;
 	struct tree_node *nodes; /* the first is the root, "all", which even an empty profile has */
 	size_t node_count;
 	struct label *labels; /* distinct; they point into the profile */

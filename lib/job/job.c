@@ -17,6 +17,10 @@
 #define NAMES_SHARE 8
 #define CACHE_SHARE 8
 #define PROFILE_SHARE 2
+/* Of the supervisor's half, what its program and buffers take. */
+#define SUPERVISOR_OWN_BYTES (4 * MIB)
+/* A profile is found to be too large only once a table has grown, which can add half again. */
+#define GATHERING_EIGHTHS 5
 
 struct job {
 	const struct job_spec *spec;
@@ -77,12 +81,18 @@ static int deliver(struct job *job, struct error *err)
 	return r;
 }
 
+static size_t memory_limit(const struct job_spec *spec)
+{
+	return MAX(spec->memory_limit ?: JOB_DEFAULT_MEMORY_LIMIT, JOB_MIN_MEMORY_LIMIT);
+}
+
 static void begin_window(struct job *job, const char *title, uint64_t wall_ns)
 {
 	text_copy(job->profile.title, sizeof(job->profile.title), title);
 	job->profile.mode = job->spec->options.mode;
 	job->profile.period_ns = NS_PER_SECOND / job->spec->options.rate_hz;
 	job->profile.start_wall_ns = wall_ns;
+	job->profile.memory_limit = memory_limit(job->spec) / PROFILE_SHARE - SUPERVISOR_OWN_BYTES;
 	job->summary.counters = (struct engine_counters){ 0 };
 	job->window_usage = job->usage;
 }
@@ -270,7 +280,7 @@ static int find_target(struct job *job, struct error *err)
 static int launch(struct job *job, struct error *err)
 {
 	const struct job_spec *spec = job->spec;
-	size_t limit = MAX(spec->memory_limit ?: JOB_DEFAULT_MEMORY_LIMIT, JOB_MIN_MEMORY_LIMIT);
+	size_t limit = memory_limit(spec);
 	struct worker_setup setup = {
 		.engine = {
 			.mode = spec->options.mode,
@@ -288,7 +298,7 @@ static int launch(struct job *job, struct error *err)
 	job->supervisor.sink = (struct stream_sink){
 		.context = job,
 		.names = &job->profile,
-		.names_limit = limit / PROFILE_SHARE,
+		.names_limit = limit / PROFILE_SHARE / 8 * GATHERING_EIGHTHS,
 		.sample = on_sample,
 		.process = on_process,
 		.counters = on_counters,

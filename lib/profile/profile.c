@@ -158,6 +158,13 @@ size_t profile_memory(const struct profile *profile)
 	       table_memory(&profile->threads) + table_memory(&profile->samples);
 }
 
+size_t profile_room(const struct profile *profile)
+{
+	size_t limit = profile->memory_limit ?: SIZE_MAX;
+
+	return limit - MIN(limit, profile_memory(profile));
+}
+
 const char *profile_state_name(enum profile_state state)
 {
 	static const char *const names[PROFILE_STATE_COUNT] = {

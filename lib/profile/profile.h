@@ -74,6 +74,7 @@ struct profile {
 	uint64_t duration_ns;
 	uint64_t total_count;
 	uint64_t total_weight;
+	size_t memory_limit; /* for the profile and the writing of a format together; 0 for none */
 
 	/* Read `count` from these, and their rows through the functions below. */
 	struct table strings;
@@ -114,6 +115,8 @@ const struct profile_sample *profile_sample(const struct profile *profile, size_
 
 /* The bytes that the profile holds on the heap. */
 size_t profile_memory(const struct profile *profile);
+/* The bytes that its limit leaves for writing a format. */
+size_t profile_room(const struct profile *profile);
 
 /* "running", "waiting for a CPU" and so on; "" for none. */
 const char *profile_state_name(enum profile_state state);

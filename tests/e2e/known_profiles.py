@@ -21,10 +21,11 @@ def frame(function, file="app.py", line=1, first_line=1):
     return function, file, line, first_line
 
 
-def sample(stack, count=1, weight=None, pid=12, tid=7, thread="MainThread", command="python app"):
+def sample(stack, count=1, weight=None, pid=12, tid=7, thread="MainThread", command="python app",
+           state=""):
     """A stack starts at its root. It holds frames, or just the names of functions."""
     frames = [frame(each) if isinstance(each, str) else each for each in stack]
-    head = count, count * PERIOD_NS if weight is None else weight, pid, tid, thread, command
+    head = count, count * PERIOD_NS if weight is None else weight, state, pid, tid, thread, command
     return "\t".join(str(field) for part in [head, *frames] for field in part) + "\n"
 
 

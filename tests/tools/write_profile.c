@@ -3,7 +3,8 @@
  * usage: write_profile TITLE OPTIONS < SAMPLES
  *
  * OPTIONS are as in an annotation. SAMPLES has a line for each sample, with tabs between:
- *     COUNT WEIGHT PID TID THREAD COMMAND, then for each frame FUNCTION FILE LINE FIRST_LINE */
+ *     COUNT WEIGHT STATE PID TID THREAD COMMAND, then for each frame FUNCTION FILE LINE FIRST_LINE
+ */
 #include <err.h>
 #include <string.h>
 
@@ -44,6 +45,16 @@ static uint32_t next_string(struct profile *profile, char **line)
 	return string;
 }
 
+static uint32_t next_state(char **line)
+{
+	const char *name = next_field(line);
+
+	for (enum profile_state state = 0; state < PROFILE_STATE_COUNT; state++)
+		if (text_equal(name, profile_state_name(state)))
+			return state;
+	errx(1, "%s is no state", name);
+}
+
 static void add_line(struct profile *profile, char *line)
 {
 	struct profile_sample sample = { .stack = PROFILE_NO_STACK };
@@ -51,6 +62,7 @@ static void add_line(struct profile *profile, char *line)
 
 	sample.count = next_number(&line);
 	sample.weight = next_number(&line);
+	sample.state = next_state(&line);
 	thread.pid = (uint32_t)next_number(&line);
 	thread.tid = (uint32_t)next_number(&line);
 	thread.name = next_string(profile, &line);

@@ -97,23 +97,36 @@ static void make_profile(struct profile *profile, uint32_t threads, uint32_t dep
 	}
 }
 
-static void a_tree_past_the_limit_is_cut_and_keeps_its_total(void **state)
+static const struct cut_case {
+	const char *name;
+	uint32_t threads, depth;
+} cut_cases[] = {
+	{ "deep stacks are cut under their threads", 100, 4000 },
+	{ "threads past counting share one mark", 50000, 1 },
+};
+
+static void check_cut(void **state)
 {
-	enum {
-		DEPTH = 4000,
-		CUT_THREADS = 100,
-		THREADS = TREE_MAX_FRAMES / DEPTH + CUT_THREADS
-	};
+	const struct cut_case *c = *state;
 	auto_profile struct profile profile = { 0 };
 	auto_tree struct tree tree = { 0 };
+	uint64_t cut = 0, whole = 0;
 
-	(void)state;
-	make_profile(&profile, THREADS, DEPTH);
+	make_profile(&profile, c->threads, c->depth);
+	profile.memory_limit = profile_memory(&profile) + 2 * MIB;
 	assert_int_equal(
 		tree_build(&tree, &profile, &(struct format_view){ .by_thread = true }, NULL), 0);
-	assert_int_equal(tree.node_count, 1 + THREADS + TREE_MAX_FRAMES + CUT_THREADS);
-	assert_int_equal(tree.nodes[0].total.count, THREADS);
-	assert_string_equal(tree.labels[tree.nodes[tree.node_count - 1].label].name, TREE_CUT_MARK);
+	for (const struct tree_node *node = tree.nodes; node < tree.nodes + tree.node_count;
+	     node++) {
+		if (strcmp(tree.labels[node->label].name, TREE_CUT_MARK) == 0)
+			cut += node->total.count;
+		else if (node->depth == c->depth + 1)
+			whole += node->total.count;
+	}
+	assert_true(tree.node_count * sizeof(*tree.nodes) < MIB);
+	assert_true(cut > 0 && whole > 0);
+	assert_int_equal(cut + whole, c->threads);
+	assert_int_equal(tree.nodes[0].total.count, c->threads);
 }
 
 static void every_format_leaves_a_full_disk_for_the_caller_to_see(void **state)
@@ -137,10 +150,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(counts_are_grouped_in_threes),
 		cmocka_unit_test(a_slots_text_is_escaped_and_not_filled_again),
-		cmocka_unit_test(a_tree_past_the_limit_is_cut_and_keeps_its_total),
 		cmocka_unit_test(every_format_leaves_a_full_disk_for_the_caller_to_see),
 	};
 
 	return run_rows(path_cases, check_path) + run_rows(fit_cases, check_fit) +
-	       cmocka_run_group_tests(tests, NULL, NULL);
+	       run_rows(cut_cases, check_cut) + cmocka_run_group_tests(tests, NULL, NULL);
 }
