@@ -59,5 +59,8 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
 		return error_set(err, -EINVAL, "%s needs a value", word);
 	if (option == '?')
 		return refuse_option(word, options, err);
+	if (option > 0 && optarg && *optarg == '=' && optarg != argv[optind - 1] &&
+	    !text_after(word, "--"))
+		optarg++;
 	return MAX(option, 0);
 }

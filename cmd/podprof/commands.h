@@ -7,6 +7,12 @@
 
 #define EXIT_USAGE 2
 
+/* Flags that are taken so that a py-spy command line works. */
+#define PY_SPY_HELP                                                                          \
+	"  -n, --native           accepted, as py-spy has it; only Python frames are read\n" \
+	"      --nonblocking      accepted, as py-spy has it; a target is never stopped\n"
+#define NATIVE_NOTICE "--native has no effect: only Python frames are read"
+
 /* Each takes its own name as argv[0], and returns the exit status. */
 int command_doctor(int argc, char **argv);
 int command_record(int argc, char **argv);
@@ -21,6 +27,7 @@ int fail_usage(const char *command, const struct error *err);
 struct option;
 
 /* As getopt_long, but stops at the first word that is no option, and for a bad option returns
- * -EINVAL with a message that suggests the right one. Returns 0 after the last option. */
+ * -EINVAL with a message that suggests the right one. Returns 0 after the last option.
+ * As py-spy does, it takes -r=100 for -r 100. */
 int next_option(int argc, char **argv, const char *letters, const struct option *options,
 		struct error *err);

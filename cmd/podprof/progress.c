@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "commands.h"
+#include "format/caption.h"
 
 #define ERASE_LINE "\r\033[K"
 
@@ -26,13 +27,18 @@ void progress_draw(const struct profile *profile, const struct job_summary *summ
 {
 	size_t processes = count_attached(summary);
 	char total[32] = "";
+	char growth[2 * CAPTION_SIZE] = "";
+	char bytes[CAPTION_SIZE];
 
 	if (!isatty(STDERR_FILENO) || text_equal(getenv("TERM"), "dumb"))
 		return;
 	if (duration_ns)
 		snprintf(total, sizeof(total), " of %.6g", clock_seconds(duration_ns));
-	fprintf(stderr, ERASE_LINE "%.1f%s s, %" PRIu64 " samples, %zu process%s. Ctrl-C saves.",
-		clock_seconds(profile->duration_ns), total, profile->total_count, processes,
+	if (profile->mode == PROFILE_MEMORY)
+		snprintf(growth, sizeof(growth), " %s of growth,",
+			 caption_bytes(profile->total_weight, bytes));
+	fprintf(stderr, ERASE_LINE "%.1f%s s, %" PRIu64 " samples,%s %zu process%s. Ctrl-C saves.",
+		clock_seconds(profile->duration_ns), total, profile->total_count, growth, processes,
 		processes == 1 ? "" : "es");
 	is_drawn = true;
 }
@@ -44,17 +50,45 @@ void progress_erase(void)
 	is_drawn = false;
 }
 
+static void say_states(const struct profile *profile)
+{
+	auto_buffer struct buffer list = { 0 };
+	uint64_t ns[PROFILE_STATE_COUNT];
+
+	summary_sum_states(profile, ns);
+	for (enum profile_state state = PROFILE_RUNNING; state < PROFILE_STATE_COUNT; state++)
+		if (ns[state] > 0)
+			buffer_printf(&list, "%s%.2f s %s", list.len > 0 ? ", " : "",
+				      clock_seconds(ns[state]), profile_state_name(state));
+	if (list.len > 0)
+		say("the samples stand for %s", list.data);
+}
+
+static void say_total(const struct profile *profile, const struct job_summary *summary)
+{
+	char text[CAPTION_SIZE];
+
+	if (profile->mode == PROFILE_CPU)
+		say("the samples stand for %.2f s of CPU; the kernel counted %.2f s",
+		    clock_seconds(profile->total_weight), clock_seconds(summary->kernel_cpu_ns));
+	else if (profile->mode == PROFILE_WALL)
+		say_states(profile);
+	else
+		say("the samples stand for %s of %s",
+		    caption_weight(profile->mode, profile->total_weight, text),
+		    caption_quantity(profile->mode));
+}
+
 void progress_conclude(const char *where, const struct profile *profile,
 		       const struct job_summary *summary)
 {
 	const char *advice = summary_advice(summary, profile);
+	const char *bottleneck = summary_bottleneck(profile);
 
 	say("wrote %s%s: %" PRIu64 " samples in %.1f s, %" PRIu64 " dropped", where,
 	    summary->partial ? " (partial)" : "", profile->total_count,
 	    clock_seconds(profile->duration_ns), summary_dropped(summary));
-	if (profile->mode == PROFILE_CPU)
-		say("the samples stand for %.2f s of CPU; the kernel counted %.2f s",
-		    clock_seconds(profile->total_weight), clock_seconds(summary->kernel_cpu_ns));
+	say_total(profile, summary);
 
 	for (size_t i = 0; i < summary->process_count; i++) {
 		const struct summary_process *process = &summary->processes[i];
@@ -63,6 +97,8 @@ void progress_conclude(const char *where, const struct profile *profile,
 			say("left out process %d (%s): %s", process->pid, process->name,
 			    process->reason);
 	}
+	if (bottleneck)
+		say("%s", bottleneck);
 	if (advice)
 		say("%s", advice);
 }

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "commands.h"
+#include "format/caption.h"
 #include "launch.h"
 #include "output.h"
 #include "progress.h"
@@ -16,27 +17,34 @@ static const char usage[] =
 	"       podprof record [OPTION...] -- COMMAND...\n\n"
 	"Profiles until the duration is over, the target ends, or Ctrl-C.\n\n" TARGET_HELP "\n"
 	"  -d, --duration TIME    such as 30s or 1m30s (default: unlimited)\n"
-	"  -r, --rate HZ          samples a second, 1 to 10000 (default 99)\n"
-	"  -m, --mode MODE        cpu (default), or wall for waiting threads too\n"
-	"  -i, --idle             the same as --mode wall\n\n"
+	"  -r, --rate HZ          samples a second, 1 to 10000 (default 99; 1000 in memory mode)\n"
+	"  -m, --mode MODE        cpu     time on a CPU (the default)\n"
+	"                         wall    all time, and why each thread was waiting\n"
+	"                         gil     time for which the GIL was held\n"
+	"                         memory  bytes by which resident memory grew\n"
+	"  -i, --idle             the same as --mode wall\n"
+	"  -g, --gil              the same as --mode gil, with or without -i\n"
+	"      --tasks            wall mode, with suspended asyncio tasks (Python 3.11 on)\n\n"
 	"  -o, --output FILE      a file, a folder, or - (default: a name of podprof's own);\n"
 	"                         or s3://BUCKET/KEY, or an Azure SAS URL\n"
 	"  -f, --format FORMAT    flamegraph, raw or pprof (default: by the file's extension)\n"
 	"      --summary FILE     also write, as JSON, what was profiled and how well\n"
 	"  -t, --threads          keep threads apart\n"
+	"      --states           in raw, end each wall-mode stack with why it was waiting\n"
 	"  -F, --function         one frame for a function, at its first line\n"
 	"      --nolineno         leave line numbers out\n"
-	"      --full-filenames   keep the whole path of library files\n\n";
+	"      --full-filenames   keep the whole path of library files\n\n" PY_SPY_HELP "\n";
 
 enum {
 	OPTION_SUMMARY = OPTION_FIRST_FREE,
 	OPTION_TASKS,
+	OPTION_STATES,
 	OPTION_NO_LINES,
 	OPTION_FULL_FILENAMES,
 	OPTION_NONBLOCKING,
 };
 
-static const char letters[] = TARGET_LETTERS "d:r:m:io:f:tFh";
+static const char letters[] = TARGET_LETTERS "d:r:m:igo:f:tFnh";
 static const struct option long_options[] = {
 	TARGET_OPTIONS,
 	UPLOAD_OPTIONS,
@@ -44,14 +52,17 @@ static const struct option long_options[] = {
 	{ "rate", required_argument, NULL, 'r' },
 	{ "mode", required_argument, NULL, 'm' },
 	{ "idle", no_argument, NULL, 'i' },
+	{ "gil", no_argument, NULL, 'g' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "format", required_argument, NULL, 'f' },
 	{ "summary", required_argument, NULL, OPTION_SUMMARY },
 	{ "tasks", no_argument, NULL, OPTION_TASKS },
 	{ "threads", no_argument, NULL, 't' },
+	{ "states", no_argument, NULL, OPTION_STATES },
 	{ "function", no_argument, NULL, 'F' },
 	{ "nolineno", no_argument, NULL, OPTION_NO_LINES },
 	{ "full-filenames", no_argument, NULL, OPTION_FULL_FILENAMES },
+	{ "native", no_argument, NULL, 'n' },
 	{ "nonblocking", no_argument, NULL, OPTION_NONBLOCKING },
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
@@ -65,6 +76,9 @@ struct recording {
 	char own_name[PATH_MAX];
 	struct store_settings store;
 	struct upload upload;
+	bool wants_idle;
+	bool wants_gil;
+	bool wants_native;
 	bool wants_help;
 	bool sampled;
 };
@@ -81,7 +95,14 @@ static int take_option(struct recording *recording, int option, struct error *er
 	case OPTION_STATE_DIR:
 		return target_take_option(&recording->target, option, optarg, err);
 	case 'i':
-		return options_set(options, "mode", "wall", err);
+		recording->wants_idle = true;
+		return 0;
+	case 'g':
+		recording->wants_gil = true;
+		return 0;
+	case 'n':
+		recording->wants_native = true;
+		return 0;
 	case 'o':
 		recording->output = optarg;
 		return 0;
@@ -103,6 +124,25 @@ static int take_option(struct recording *recording, int option, struct error *er
 	if (option >= OPTION_UPLOAD)
 		return store_settings_set(&recording->store, known->name, optarg, err);
 	return options_set(options, known->name, optarg, err);
+}
+
+/* To py-spy, -i -g is the holder of the GIL even while it is idle, which gil mode is. */
+static int settle_options(struct recording *recording, struct error *err)
+{
+	struct options *options = &recording->spec.options;
+	bool is_gil = recording->wants_gil || (options->mode == PROFILE_GIL);
+	enum profile_mode implied = is_gil ? PROFILE_GIL : PROFILE_WALL;
+
+	if (recording->wants_idle || recording->wants_gil) {
+		if (options->mode_is_chosen && options->mode != implied)
+			return error_set(err, -EINVAL, "%s means --mode %s, not %s; keep one",
+					 is_gil ? "--gil" : "--idle", profile_mode_name(implied),
+					 profile_mode_name(options->mode));
+		options->mode = implied;
+		options->mode_is_chosen = true;
+	}
+	options->view.by_process = recording->target.subprocesses;
+	return options_settle(options, OPTIONS_MAX_RATE_HZ, err);
 }
 
 static bool is_folder(const char *path)
@@ -171,8 +211,8 @@ static int parse_arguments(struct recording *recording, int argc, char **argv, s
 		return error_set(err, -EINVAL, "the profile and the summary need a file each");
 	if (recording->summary && store_is_url(recording->summary))
 		return error_set(err, -EINVAL, "--summary takes a file, not a URL");
-	recording->spec.options.view.by_process = recording->target.subprocesses;
-	return choose_output(recording, err);
+	r = settle_options(recording, err);
+	return r < 0 ? r : choose_output(recording, err);
 }
 
 static int write_profile(const struct recording *recording, const struct profile *profile,
@@ -207,7 +247,7 @@ static void on_started(void *context)
 	struct recording *recording = context;
 
 	recording->sampled = true;
-	say("sampling %s time at %u Hz", profile_mode_name(recording->spec.options.mode),
+	say("sampling %s at %u Hz", caption_quantity(recording->spec.options.mode),
 	    recording->spec.options.rate_hz);
 }
 
@@ -313,6 +353,8 @@ static int record(struct recording *recording, int argc, char **argv)
 	    launch_init(&launch, &err) < 0)
 		return fail(&err);
 
+	if (recording->wants_native)
+		say(NATIVE_NOTICE);
 	if (recording->target.command)
 		return record_command(recording, &launch);
 	return run_job(recording, &launch);

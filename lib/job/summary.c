@@ -1,5 +1,7 @@
 #include "job/summary.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "base/json_writer.h"
 
@@ -24,25 +26,75 @@ uint64_t summary_dropped(const struct job_summary *summary)
 	return dropped;
 }
 
-const char *summary_advice(const struct job_summary *summary, const struct profile *profile)
+static const char *advise_on_rate(const struct engine_counters *counters, enum profile_mode mode)
 {
-	const struct engine_counters *counters = &summary->counters;
-
-	if (counters->overflowed > 0)
-		return "There were more distinct stacks than fit in the job's memory; use a "
-		       "shorter "
-		       "duration.";
-	if (summary_dropped(summary) > profile->total_count / 10)
-		return "Over a tenth of the stacks could not be read, so the shares may be off.";
-	if (profile->total_count == 0 && profile->mode == PROFILE_CPU)
-		return "No thread was seen using the CPU; to see where they wait, use wall mode "
-		       "(-m wall, or mode=wall).";
+	if (mode == PROFILE_MEMORY &&
+	    counters->ticks_over_budget + counters->ticks_missed > counters->ticks)
+		return "Under half of the ticks were taken, for want of a CPU or of budget; the "
+		       "total is right, but brief allocations may be put down to other lines.";
+	if (mode == PROFILE_MEMORY)
+		return NULL;
 	if (counters->ticks_over_budget > 0)
 		return "The rate was lowered to stay within the CPU budget; times and shares are "
 		       "still right.";
 	if (counters->ticks_missed > counters->ticks / 4)
 		return "Over a fifth of the ticks were missed for want of a CPU; use a lower rate.";
 	return NULL;
+}
+
+const char *summary_advice(const struct job_summary *summary, const struct profile *profile)
+{
+	static const char *const if_empty[PROFILE_MODE_COUNT] = {
+		[PROFILE_CPU] =
+			"No thread was seen using the CPU; to see where they wait, use wall "
+			"mode (-m wall, or mode=wall).",
+		[PROFILE_GIL] = "No thread was seen holding the GIL; to see what they do instead, "
+				"use wall mode (-m wall, or mode=wall).",
+		[PROFILE_MEMORY] = "Resident memory did not grow; what was allocated earlier, or "
+				   "fits in memory that was freed, does not show.",
+	};
+	const struct engine_counters *counters = &summary->counters;
+	/* Memory mode keeps few of the stacks that it reads. */
+	uint64_t read = profile->mode == PROFILE_MEMORY ? counters->ticks : profile->total_count;
+
+	if (counters->overflowed > 0)
+		return "There were more distinct stacks than fit in the job's memory; use a "
+		       "shorter duration.";
+	if (summary_dropped(summary) > read / 10)
+		return "Over a tenth of the stacks could not be read, so the shares may be off.";
+	if (counters->tasks_unsupported > 0)
+		return SUMMARY_NO_TASKS;
+	if (profile->total_count == 0 && if_empty[profile->mode])
+		return if_empty[profile->mode];
+	return advise_on_rate(counters, profile->mode);
+}
+
+void summary_sum_states(const struct profile *profile, uint64_t ret[PROFILE_STATE_COUNT])
+{
+	memset(ret, 0, PROFILE_STATE_COUNT * sizeof(*ret));
+	for (size_t i = 0; i < profile->samples.count; i++)
+		ret[profile_sample(profile, i)->state] += profile_sample(profile, i)->weight;
+}
+
+/* Blocked time is left out of the sum, or a pool of idle threads would hide any delay. A delay must
+ * also add up to a fair part of the recording, or a nearly idle service would be said to suffer. */
+const char *summary_bottleneck(const struct profile *profile)
+{
+	uint64_t ns[PROFILE_STATE_COUNT];
+
+	summary_sum_states(profile, ns);
+	uint64_t gil_ns = ns[PROFILE_WAITING_FOR_GIL];
+	uint64_t cpu_ns = ns[PROFILE_WAITING_FOR_CPU];
+	uint64_t worst_ns = MAX(gil_ns, cpu_ns);
+
+	if (worst_ns <= (ns[PROFILE_RUNNING] + gil_ns + cpu_ns) / 3 ||
+	    worst_ns < profile->duration_ns / 10)
+		return NULL;
+	if (gil_ns >= cpu_ns)
+		return "Threads with work to do spent over a third of their time waiting for the "
+		       "GIL; gil mode (-g, or mode=gil) shows what holds it.";
+	return "Threads with work to do spent over a third of their time waiting for a CPU; look "
+	       "at the container's CPU limit and the node's load.";
 }
 
 static void put_seconds(struct json_writer *json, const char *key, uint64_t ns)
@@ -102,6 +154,24 @@ static void put_rate(struct json_writer *json, const struct job_summary *summary
 	json_end_object(json);
 }
 
+static void put_states(struct json_writer *json, const struct profile *profile)
+{
+	static const char *const keys[PROFILE_STATE_COUNT] = {
+		[PROFILE_RUNNING] = "running",
+		[PROFILE_WAITING_FOR_CPU] = "waiting_for_cpu",
+		[PROFILE_WAITING_FOR_GIL] = "waiting_for_gil",
+		[PROFILE_BLOCKED] = "blocked",
+		[PROFILE_AWAITING] = "awaiting",
+	};
+	uint64_t ns[PROFILE_STATE_COUNT];
+
+	summary_sum_states(profile, ns);
+	json_begin_object(json, "seconds_by_state");
+	for (size_t i = PROFILE_RUNNING; i < PROFILE_STATE_COUNT; i++)
+		put_seconds(json, keys[i], ns[i]);
+	json_end_object(json);
+}
+
 static void put_samples(struct json_writer *json, const struct job_summary *summary,
 			const struct profile *profile)
 {
@@ -113,7 +183,12 @@ static void put_samples(struct json_writer *json, const struct job_summary *summ
 
 	json_begin_object(json, "samples");
 	json_put_u64(json, "kept", profile->total_count);
-	put_seconds(json, "seconds", profile->total_weight);
+	if (profile->mode == PROFILE_MEMORY)
+		json_put_u64(json, "bytes", profile->total_weight);
+	else
+		put_seconds(json, "seconds", profile->total_weight);
+	if (profile->mode == PROFILE_WALL)
+		put_states(json, profile);
 	json_put_u64(json, "retries", summary->counters.retries);
 	json_put_u64(json, "truncated", summary->counters.truncated);
 	json_put_u64(json, "overflowed", summary->counters.overflowed);
@@ -172,6 +247,7 @@ int summary_write(const struct job_summary *summary, const struct profile *profi
 	json_put_string(&json, "ending", job_ending_name(summary->ending));
 	json_put_bool(&json, "partial", summary->partial);
 	json_put_optional(&json, "advice", summary_advice(summary, profile));
+	json_put_optional(&json, "bottleneck", summary_bottleneck(profile));
 	put_rate(&json, summary, profile);
 	put_samples(&json, summary, profile);
 	put_costs(&json, summary, profile);

@@ -9,6 +9,9 @@
 
 #define SUMMARY_VERSION 1
 #define SUMMARY_MAX_PROCESSES 256 /* further ones are only counted */
+#define SUMMARY_NO_TASKS                                                                      \
+	"Suspended tasks can be read from Python 3.11 on; of an older one, only threads are " \
+	"shown."
 
 /* Whose profile it is, and who asked. Any member may be NULL. */
 struct job_subject {
@@ -65,6 +68,13 @@ uint64_t summary_dropped(const struct job_summary *summary);
 
 /* A sentence for a result that would puzzle its reader, such as an empty profile; else NULL. */
 const char *summary_advice(const struct job_summary *summary, const struct profile *profile);
+
+/* Sums a wall-mode profile's nanoseconds by state. */
+void summary_sum_states(const struct profile *profile, uint64_t ret[PROFILE_STATE_COUNT]);
+
+/* A sentence if threads with work to do were much kept from it, by the GIL or for want of a CPU;
+ * else NULL. */
+const char *summary_bottleneck(const struct profile *profile);
 
 /* "complete", "target-ended", "stopped" or "worker-failed". */
 const char *job_ending_name(enum job_ending ending);
