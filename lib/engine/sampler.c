@@ -13,7 +13,7 @@ static int capture(struct sampler *sampler, struct runtime *runtime, const struc
 	for (int tries = 1;; tries++) {
 		int r = runtime->ops->capture(runtime, thread, &sampler->raw);
 
-		if (r == 0 || r == -ENOENT || r == -ESRCH || r == -ENOMEM)
+		if (r == 0 || r == -ENOENT || r == -ENXIO || r == -ESRCH || r == -ENOMEM)
 			return r;
 		/* Code that is new at each try, as while modules are imported, is no sign of a
 		 * fault. */
@@ -58,10 +58,10 @@ int sampler_update(struct sampler *sampler, struct sampled_process *process,
 		thread->lock = sampler->raw.lock;
 		r = names_add_stack(&sampler->names, process->runtime, NULL, &sampler->raw,
 				    &thread->stack);
-	} else if (r == -ENOENT) {
-		/* A lone thread that is not the runtime's: the runtime is starting or has ended, or
+	} else if (r == -ENOENT || r == -ENXIO) {
+		/* A lone thread that the runtime does not know: the runtime has ended, or
 		 * this is the child of a vfork, whose descriptor shows its parent's memory. */
-		r = process->thread_count == 1 ? -ESRCH : 0;
+		r = r == -ENXIO && process->thread_count == 1 ? -ESRCH : 0;
 		thread->lock = LOCK_UNKNOWN;
 		thread->stack = NAMED_STACK_NONE;
 	}

@@ -54,6 +54,7 @@ struct runtime_ops {
 
 	/* Copies a thread's stack, while the thread goes on. Returns
 	 *   -ENOENT   if the thread is running no code of this runtime
+	 *   -ENXIO    if the runtime does not even know the thread
 	 *   -EAGAIN   if the stack changed under the copy
 	 *   -ESTALE   if it took so long to learn new code that the copy should be made again
 	 *   -EFAULT   if it leads to memory that is not there

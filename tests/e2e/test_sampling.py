@@ -7,7 +7,7 @@ from subprocess import DEVNULL, PIPE
 import pytest
 
 from recording import PODPROF, proc_stat
-from support import WORKLOADS, wait_for
+from support import DEBIAN_PYTHON, WORKLOADS, wait_for
 
 ONE_CPU = ("taskset", "-c", min(os.sched_getaffinity(0)))
 
@@ -47,6 +47,18 @@ def test_wall_time_totals_the_duration_for_each_thread(scene, record, rate):
 def test_c_code_without_the_gil_uses_cpu(scene, record, python):
     profile = record("-p", scene("hash_without_gil", python=python).pid, samples=30)
     assert all(stack[-1].function.endswith("digest") for stack in profile.stacks)
+
+
+def test_a_lone_thread_is_followed_into_c_and_back(spawn, record):
+    # As an application server does, the prompt has no Python frame between two handlers. Parsing
+    # the long tuple is its time in C.
+    statements = spawn("yes", "sum(range(200000)); 0 and (" + "1," * 5000 + ")", stdout=PIPE)
+    prompt = spawn(DEBIAN_PYTHON, "-i", stdin=statements.stdout, stdout=DEVNULL, stderr=DEVNULL)
+    profile = record("-p", prompt.pid, "-r", 1000, samples=600)
+
+    assert profile.percent("<module>") > 10 and profile.percent("[no interpreter frames]") > 10
+    cpu = profile.summary["cpu"]
+    assert cpu["sampled_seconds"] == pytest.approx(cpu["kernel_seconds"], rel=0.15)
 
 
 def test_threads_that_start_during_the_job_are_sampled(scene, record, python):

@@ -93,9 +93,9 @@ static int capture_state(struct python *python, const struct python_thread *list
 
 static int capture_listed(struct python *python, const struct thread *thread, struct raw_stack *ret)
 {
-	int r = -ENOENT;
+	int r = -ENXIO;
 
-	for (size_t i = 0; i < python->threads.count && r == -ENOENT; i++)
+	for (size_t i = 0; i < python->threads.count && (r == -ENXIO || r == -ENOENT); i++)
 		if (python_thread_belongs(&python->threads.items[i], thread))
 			r = capture_state(python, &python->threads.items[i], ret);
 	return r;
@@ -125,7 +125,7 @@ static bool may_be_elsewhere(const struct python *python, const struct raw_stack
 static int capture(struct runtime *runtime, const struct thread *thread, struct raw_stack *ret)
 {
 	struct python *python = (struct python *)runtime;
-	int r = -ENOENT;
+	int r = -ENXIO;
 
 	if (list_is_fresh(python, thread->active_ns))
 		r = capture_listed(python, thread, ret);
