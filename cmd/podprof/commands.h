@@ -15,6 +15,7 @@
 
 /* Each takes its own name as argv[0], and returns the exit status. */
 int command_doctor(int argc, char **argv);
+int command_dump(int argc, char **argv);
 int command_record(int argc, char **argv);
 int command_ps(int argc, char **argv);
 

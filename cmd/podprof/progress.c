@@ -79,6 +79,17 @@ static void say_total(const struct profile *profile, const struct job_summary *s
 		    caption_quantity(profile->mode));
 }
 
+void progress_list_left_out(const struct job_summary *summary)
+{
+	for (size_t i = 0; i < summary->process_count; i++) {
+		const struct summary_process *process = &summary->processes[i];
+
+		if (process->state == PROCESS_REFUSED || process->state == PROCESS_DENIED)
+			say("left out process %d (%s): %s", process->pid, process->name,
+			    process->reason);
+	}
+}
+
 void progress_conclude(const char *where, const struct profile *profile,
 		       const struct job_summary *summary)
 {
@@ -89,14 +100,7 @@ void progress_conclude(const char *where, const struct profile *profile,
 	    summary->partial ? " (partial)" : "", profile->total_count,
 	    clock_seconds(profile->duration_ns), summary_dropped(summary));
 	say_total(profile, summary);
-
-	for (size_t i = 0; i < summary->process_count; i++) {
-		const struct summary_process *process = &summary->processes[i];
-
-		if (process->state == PROCESS_REFUSED || process->state == PROCESS_DENIED)
-			say("left out process %d (%s): %s", process->pid, process->name,
-			    process->reason);
-	}
+	progress_list_left_out(summary);
 	if (bottleneck)
 		say("%s", bottleneck);
 	if (advice)

@@ -155,6 +155,7 @@ static int on_event(void *context, enum record_type type, struct error *err)
 static int on_sample(void *context, const struct engine_sample *sample)
 {
 	struct job *job = context;
+	const struct job_observer *observer = job->supervisor.observer;
 	struct profile_sample row = {
 		.stack = sample->stack,
 		.thread = sample->thread,
@@ -164,7 +165,10 @@ static int on_sample(void *context, const struct engine_sample *sample)
 		.weight = sample->weight,
 	};
 
-	return profile_add_sample(&job->profile, row);
+	int r = profile_add_sample(&job->profile, row);
+	if (r == 0 && observer->sample)
+		r = observer->sample(observer->context, &job->profile, sample);
+	return r;
 }
 
 static void on_process(void *context, const struct stream_process *record)

@@ -37,6 +37,9 @@ struct job_observer {
 	void (*started)(void *context);
 	/* A process's memory was opened, for the audit log. */
 	void (*opened)(void *context, pid_t pid, const char *name);
+	/* A sample has joined the profile, which forgets its time. Returns 0 or -ENOMEM. */
+	int (*sample)(void *context, const struct profile *profile,
+		      const struct engine_sample *sample);
 	/* Called several times a second with the window so far, while the worker is alive. */
 	void (*progress)(void *context, const struct profile *profile,
 			 const struct job_summary *summary);

@@ -69,6 +69,19 @@ const char *summary_advice(const struct job_summary *summary, const struct profi
 	return advise_on_rate(counters, profile->mode);
 }
 
+const char *summary_state_key(enum profile_state state)
+{
+	static const char *const keys[PROFILE_STATE_COUNT] = {
+		[PROFILE_RUNNING] = "running",
+		[PROFILE_WAITING_FOR_CPU] = "waiting_for_cpu",
+		[PROFILE_WAITING_FOR_GIL] = "waiting_for_gil",
+		[PROFILE_BLOCKED] = "blocked",
+		[PROFILE_AWAITING] = "awaiting",
+	};
+
+	return keys[state];
+}
+
 void summary_sum_states(const struct profile *profile, uint64_t ret[PROFILE_STATE_COUNT])
 {
 	memset(ret, 0, PROFILE_STATE_COUNT * sizeof(*ret));
@@ -156,19 +169,12 @@ static void put_rate(struct json_writer *json, const struct job_summary *summary
 
 static void put_states(struct json_writer *json, const struct profile *profile)
 {
-	static const char *const keys[PROFILE_STATE_COUNT] = {
-		[PROFILE_RUNNING] = "running",
-		[PROFILE_WAITING_FOR_CPU] = "waiting_for_cpu",
-		[PROFILE_WAITING_FOR_GIL] = "waiting_for_gil",
-		[PROFILE_BLOCKED] = "blocked",
-		[PROFILE_AWAITING] = "awaiting",
-	};
 	uint64_t ns[PROFILE_STATE_COUNT];
 
 	summary_sum_states(profile, ns);
 	json_begin_object(json, "seconds_by_state");
-	for (size_t i = PROFILE_RUNNING; i < PROFILE_STATE_COUNT; i++)
-		put_seconds(json, keys[i], ns[i]);
+	for (enum profile_state i = PROFILE_RUNNING; i < PROFILE_STATE_COUNT; i++)
+		put_seconds(json, summary_state_key(i), ns[i]);
 	json_end_object(json);
 }
 

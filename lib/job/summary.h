@@ -69,6 +69,9 @@ uint64_t summary_dropped(const struct job_summary *summary);
 /* A sentence for a result that would puzzle its reader, such as an empty profile; else NULL. */
 const char *summary_advice(const struct job_summary *summary, const struct profile *profile);
 
+/* A state as JSON has it: "waiting_for_gil" and so on; NULL for none. */
+const char *summary_state_key(enum profile_state state);
+
 /* Sums a wall-mode profile's nanoseconds by state. */
 void summary_sum_states(const struct profile *profile, uint64_t ret[PROFILE_STATE_COUNT]);
 

@@ -50,6 +50,27 @@ def test_it_is_a_whole_picture_without_scripts(write, open_flamegraph):
     assert "light (app.py:1)\n10.00% · 1.00 s · 50 samples" in static_tooltips(path)
 
 
+def test_memory_is_shown_in_bytes(write, open_flamegraph):
+    path = write([sample(["leak"], 3, 1280 << 10), sample(["cache"], 1, 768 << 10)], "memory")
+    graph = open_flamegraph(path)
+
+    assert graph.part("heading").text == "Growth of 2.0 MiB in shop/web-0"
+    assert graph.part("totals").text.startswith("2.0 MiB of memory growth")
+    for name, amount in (("leak", "62.50% · 1.3 MiB · 3 samples"),
+                         ("cache", "37.50% · 768.0 KiB · 1 sample")):
+        assert amount in graph.tooltip(graph.box(name))
+        assert f"{name} (app.py:1)\n{amount}" in static_tooltips(path)
+
+
+def test_waiting_ends_in_a_frame_that_says_why(write, open_flamegraph):
+    graph = open_flamegraph(write([sample(["f"], 5, state="running"),
+                                   sample(["f"], 3, state="waiting for the GIL"),
+                                   sample(["f"], 2, state="blocked")], "wall"))
+
+    assert {box.title: round(graph.share(box.title), 2) for box in graph.boxes()} == {
+        "all": 1, "f": 1, "[waiting for the GIL]": 0.3, "[blocked]": 0.2}
+
+
 def test_click_zooms_and_reset_returns(graph):
     before = [box[:-1] for box in graph.boxes()]
     graph.click(graph.box("heavy"))

@@ -32,6 +32,25 @@ def test_header_says_what_was_measured(write, mode):
             "Duration: 30s", f"samples/count {mode}/nanoseconds[dflt]"} <= set(header)
 
 
+def test_memory_is_shown_in_bytes(write):
+    top = pprof("-top", write([sample(["leak"], 2, 48 << 20)], "memory"))
+    assert "Type: rss_growth" in top and top.splitlines()[-1].split()[0] == "48MB"
+
+
+@pytest.mark.parametrize("mode", ["gil", "memory"])
+def test_no_type_is_one_that_pyroscope_files_under_cpu(write, mode):
+    lines = pprof("-raw", write([sample(["f"])], mode)).splitlines()
+    types = [each.split("/")[0] for each in lines[lines.index("Samples:") + 1].split()]
+    assert len(types) == 2 and not any(each == "samples" or "cpu" in each for each in types)
+
+
+def test_samples_can_be_chosen_by_state(write):
+    path = write([sample(["f"], 100, state="running"), sample(["f"], 200, state="blocked"),
+                  sample(["f"], 700, state="waiting for the GIL")], "wall")
+    top = pprof("-top", "-tagfocus=state=GIL", path)
+    assert top.splitlines()[-1].split()[:2] == ["7s", "70.00%"]
+
+
 def test_top_sums_a_functions_lines_and_filters_by_thread(write):
     path = write([sample([frame("work", line=5)], 100), sample([frame("work", line=6)], 200),
                   sample(["other"], 700, thread="Other")])

@@ -79,6 +79,20 @@ def test_counts_follow_time_when_the_rate_varied(raw):
     assert totals == {"slow": 140, "fast": 30}
 
 
+def test_memory_counts_are_bytes(raw):
+    assert raw([sample(["leak"], 3, 5 * 2**30 + 1)], "memory") == ["leak (app.py:1) 5368709121"]
+
+
+def test_states_show_only_when_asked_for(raw):
+    states = ["running", "blocked", "waiting for the GIL", "waiting for a CPU", "awaiting"]
+    samples = [sample(["f"], count, state=state) for count, state in enumerate(states, 1)]
+
+    assert raw(samples, "wall") == ["f (app.py:1) 15"]
+    assert counts(raw(samples, "wall states")) == {
+        "f (app.py:1)": 1, **{f"f (app.py:1);[{state}]": count
+                              for count, state in enumerate(states[1:], 2)}}
+
+
 def test_no_name_breaks_a_line(raw):
     lines = raw([sample([frame(name, name)]) for name in AWKWARD_NAMES + ["\x1b[2J\r\udcff"]])
     names = [name.replace(";", ":") for name in AWKWARD_NAMES] + ["\ufffd[2J \ufffd"]
@@ -86,8 +100,8 @@ def test_no_name_breaks_a_line(raw):
 
 
 def test_the_deepest_stack_is_whole(raw):
-    (line,) = raw([sample(["f"] * 4096)], "processes threads")
-    assert line.count(";") == 4097
+    (line,) = raw([sample(["f"] * 4096, state="blocked")], "processes threads states")
+    assert line.count(";") == 4098
 
 
 def test_an_empty_profile_is_an_empty_file(raw):
