@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "container/container.h"
+#include "grant/grant.h"
 
 #define CLOSE_ENOUGH 2
 
@@ -32,6 +34,23 @@ int fail_usage(const char *command, const struct error *err)
 {
 	say("%s; see `podprof %s%s--help`", err->text, command ?: "", command ? " " : "");
 	return EXIT_USAGE;
+}
+
+const char *variable_or(const char *name, const char *fallback)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : fallback;
+}
+
+const char *default_state_dir(void)
+{
+	return variable_or("PODPROF_STATE_DIR", GRANT_DEFAULT_STATE_DIR);
+}
+
+const char *default_cgroup_root(void)
+{
+	return variable_or("PODPROF_CGROUP_ROOT", CONTAINER_DEFAULT_CGROUP_ROOT);
 }
 
 static int refuse_option(const char *word, const struct option *options, struct error *err)

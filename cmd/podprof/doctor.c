@@ -63,20 +63,12 @@ enum finding doctor_blocks_some(const struct doctor *doctor)
 	return target_is_chosen(&doctor->target) ? FINDING_NOTE : FINDING_FAIL;
 }
 
-/* As for the agent, an empty variable is unset. */
-static const char *variable(const char *name, const char *fallback)
-{
-	const char *value = getenv(name);
-
-	return value && *value ? value : fallback;
-}
-
 static int read_environment(struct doctor *doctor, struct error *err)
 {
-	const char *required = variable(REQUIRE_GRANT_VARIABLE, "false");
+	const char *required = variable_or(REQUIRE_GRANT_VARIABLE, "false");
 
-	doctor->target.state_dir = variable("PODPROF_STATE_DIR", GRANT_DEFAULT_STATE_DIR);
-	doctor->target.cgroup_root = variable("PODPROF_CGROUP_ROOT", CONTAINER_DEFAULT_CGROUP_ROOT);
+	doctor->target.state_dir = default_state_dir();
+	doctor->target.cgroup_root = default_cgroup_root();
 	if (text_to_bool(required, &doctor->require_grant) < 0)
 		return error_set(err, -EINVAL,
 				 REQUIRE_GRANT_VARIABLE ": \"%s\" is neither true nor false",

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "commands.h"
 #include "container/inventory.h"
-#include "grant/grant.h"
 #include "job/survey.h"
 
 #define PS_VERSION 1
@@ -249,7 +248,7 @@ static int list(const struct ps_options *options, struct error *err)
 
 int command_ps(int argc, char **argv)
 {
-	struct ps_options options = { .state_dir = GRANT_DEFAULT_STATE_DIR };
+	struct ps_options options = { .state_dir = default_state_dir() };
 	struct error err = { 0 };
 
 	if (parse_arguments(&options, argc, argv, &err) < 0)

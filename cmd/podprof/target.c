@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "grant/grant.h"
+#include "commands.h"
 
 static int parse_pid(const char *text, pid_t *ret, struct error *err)
 {
@@ -63,7 +63,7 @@ static int aim_at_container(struct target_choice *choice, struct job_spec *spec,
 	struct inventory_item *found = &choice->found;
 	const struct inventory_item *item;
 
-	int r = inventory_take(&inventory, choice->state_dir ?: GRANT_DEFAULT_STATE_DIR, err);
+	int r = inventory_take(&inventory, choice->state_dir ?: default_state_dir(), err);
 	if (r < 0)
 		return r;
 	r = inventory_find(&inventory, choice->container, &item, err);
@@ -75,7 +75,8 @@ static int aim_at_container(struct target_choice *choice, struct job_spec *spec,
 	spec->container = (struct container_ref){ .id = found->id,
 						  .init_pid = found->granted_pid,
 						  .init_start_ticks = found->granted_start_ticks,
-						  .cgroup_root = choice->cgroup_root };
+						  .cgroup_root = choice->cgroup_root
+									 ?: default_cgroup_root() };
 	spec->subject.namespace = if_known(found->namespace);
 	spec->subject.pod = if_known(found->pod);
 	spec->subject.pod_uid = if_known(found->pod_uid);

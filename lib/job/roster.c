@@ -109,15 +109,18 @@ static int consider(struct roster *roster, pid_t pid)
 {
 	struct proc_stat stat;
 
-	if (roster->count >= ROSTER_MAX_MEMBERS || find_pid(roster, pid))
+	if (find_pid(roster, pid))
 		return 0;
 
 	auto_close int proc_fd = proc_open(pid, NULL);
 	if (proc_fd < 0 || proc_read_stat(proc_fd, &stat, NULL) < 0)
 		return 0;
-	if (roster->container ? container_holds(roster->container, proc_fd)
-			      : is_descendant(roster, pid, &stat))
+	if (roster->container ? !container_holds(roster->container, proc_fd)
+			      : !is_descendant(roster, pid, &stat))
+		return 0;
+	if (roster->count < ROSTER_MAX_MEMBERS)
 		return admit(roster, pid, &proc_fd, &stat);
+	roster->turned_away++;
 	return 0;
 }
 
@@ -126,9 +129,11 @@ static int find_in_container(struct roster *roster, struct error *err)
 	auto_pid_list struct pid_list pids = { 0 };
 
 	int r = container_list_pids(roster->container, &pids, err);
-	for (size_t i = 0; r == 0 && i < pids.count; i++)
+	for (size_t i = 0; r == 0 && i < pids.count && roster->count < ROSTER_MAX_MEMBERS; i++)
 		if (consider(roster, pids.pids[i]) < 0)
 			r = error_no_memory(err);
+	roster->turned_away =
+		MAX(roster->turned_away, pids.count - MIN(pids.count, ROSTER_MAX_MEMBERS));
 
 	for (size_t i = 0; r == 0 && i < roster->count; i++) {
 		struct member *member = &roster->members[i];
@@ -265,7 +270,7 @@ bool roster_is_judged(const struct roster *roster)
 void roster_describe(const struct roster *roster, struct job_summary *summary)
 {
 	summary->process_count = 0;
-	summary->processes_omitted = roster->departed_omitted;
+	summary->processes_omitted = roster->departed_omitted + roster->turned_away;
 	for (size_t i = 0; i < roster->count + roster->departed_count; i++)
 		list_process(summary->processes, &summary->process_count,
 			     &summary->processes_omitted,
@@ -277,4 +282,5 @@ void roster_begin_window(struct roster *roster)
 {
 	roster->departed_count = 0;
 	roster->departed_omitted = 0;
+	roster->turned_away = 0;
 }

@@ -26,6 +26,7 @@ struct roster {
 	size_t departed_count;
 	size_t departed_capacity;
 	size_t departed_omitted;
+	size_t turned_away; /* for want of room, in this window */
 };
 
 void roster_deinit(struct roster *roster);

@@ -81,6 +81,10 @@ int thread_apply_status(struct thread *thread, const char *text)
 		return -EINVAL;
 	text_clean(thread->name, sizeof(thread->name), name + 1, strcspn(name + 1, "\n"));
 
+	/* Short turns on a CPU say something only of a thread that sleeps between them. */
+	if (waits == thread->waits && thread->state != THREAD_BLOCKED &&
+	    thread->state != THREAD_WOKEN)
+		thread->burst_ns = UINT64_MAX;
 	if (state[1] == 'R')
 		thread->state = classify_runnable(thread, waits, preemptions);
 	else

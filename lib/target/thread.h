@@ -33,7 +33,7 @@ struct thread {
 	char name[THREAD_NAME_SIZE];
 	enum thread_state state;
 	uint64_t active_ns; /* the latest refresh before which it may have run */
-	uint64_t burst_ns;  /* how long it has lately stayed on a CPU at a time */
+	uint64_t burst_ns;  /* how long it has lately run between two sleeps */
 	size_t siblings;    /* how many threads its process had then */
 
 	struct thread_files files;

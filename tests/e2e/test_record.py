@@ -55,6 +55,16 @@ def test_subprocesses_are_kept_apart(scene, record):
     assert {(f"process {parent.pid}", "sleeper"), (f"process {int(parent.line)}", "burn")} <= leaves
 
 
+@pytest.mark.full
+def test_processes_past_the_limit_are_counted(runc, record):
+    crowd = runc.run("sh", "-c", "for i in $(seq 1050); do sleep 1000 & done; echo; "
+                                 "exec python3 /workloads/split.py")
+    wait_for(crowd.output, "the crowd to gather")
+    summary = record("--container", crowd.id, samples=5).summary
+
+    assert len(summary["processes"]) + summary["processes_omitted"] == 1051
+
+
 def test_a_command_that_is_not_there_gives_the_shells_status():
     assert "cannot run" in refusal("--", "no-such-program", status=127)
 

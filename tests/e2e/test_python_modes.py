@@ -1,0 +1,115 @@
+"""What only the interpreter's own state can tell: the GIL, names, collections, tasks and memory."""
+import json
+import os
+from collections import Counter, defaultdict
+from pathlib import Path
+from subprocess import PIPE
+
+import pytest
+
+from recording import VERSIONS, Frame, cpu_seconds, installed_python, pythons
+from support import WORKLOADS, wait_for
+
+OWN_PID_NAMESPACE = ("unshare", "--pid", "--fork", "--kill-child")
+
+
+@pytest.fixture(params=pythons(*VERSIONS))
+def hogged(request, workload):
+    """A process in which one thread has taken the GIL for good."""
+    target = workload("modes.py", "one_hog", python=request.param, announces=True, stdin=PIPE)
+    print(file=target.stdin, flush=True)
+    hog = sorted(map(int, os.listdir(f"/proc/{target.pid}/task")))[4]
+    wait_for(lambda: cpu_seconds(f"{target.pid}/task/{hog}") >= 0.05, "the hog to have the GIL")
+    return target
+
+
+def short(function):
+    return function.split(".")[-1]
+
+
+def leaves(profile):
+    counts = Counter()
+    for stack, count in profile.stacks.items():
+        counts[short(stack[-1].function)] += count
+    return counts
+
+
+def test_each_mode_tells_the_threads_apart(hogged, record):
+    cpu = leaves(record("-p", hogged.pid, "-r", 1000, samples=300))
+    assert cpu["hog"] > 50 and cpu["in_c"] > 50
+    assert cpu["hog"] + cpu["in_c"] >= 0.99 * cpu.total()
+
+    assert set(leaves(record("-p", hogged.pid, "-m", "gil", samples=10))) == {"hog"}
+
+    states = defaultdict(Counter)
+    wall = record("-p", hogged.pid, "-m", "wall", "--states", "-r", 500, samples=800)
+    for stack, count in wall.stacks.items():
+        function, state = (stack[-2:] if stack[-1].file is None else [stack[-1], None])
+        states[short(function.function)][state.function if state else "[running]"] += count
+    assert set(states["sleeper"]) == set(states["locked_out"]) == {"[blocked]"}
+    assert states["wants_gil"].most_common(1)[0][0] == "[waiting for the GIL]"
+    assert states["wants_gil"]["[blocked]"] <= 0.05 * states["wants_gil"].total()
+    assert {*states["hog"], *states["in_c"]} <= {"[running]", "[waiting for a CPU]"}
+
+
+def test_threads_have_their_python_names_and_inner_ids(workload, record, every_python):
+    wrapper = workload("modes.py", "names", python=every_python, announces=True,
+                       wrapper=OWN_PID_NAMESPACE)
+    pid = Path(f"/proc/{wrapper.pid}/task/{wrapper.pid}/children").read_text().strip()
+    profile = record("-p", pid, "-m", "wall", "-t", samples=4)
+
+    assert {stack[0].function for stack in profile.stacks} == {
+        "thread (1): MainThread", "thread (2): café", "thread (3): renamed",
+        "thread (4): with a dict"}
+
+
+@pytest.mark.parametrize("python", pythons("3.6", "3.8", "3.9", "3.13", "3.14t", "3.15"))
+def test_garbage_collection_is_a_frame(workload, record, python):
+    target = workload("modes.py", "collecting", python=python, announces=True)
+    profile = record("-p", target.pid, "-r", 1000, samples=300)
+
+    callers = Counter()
+    for stack, count in profile.stacks.items():
+        if stack[-1].function == "[garbage collection]":
+            callers[short(stack[-2].function)] += count
+    assert callers["collect"] >= 0.97 * callers.total() > 0
+    assert leaves(profile)["collect"] <= 0.1 * callers["collect"]
+
+
+@pytest.mark.parametrize("python", pythons("3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15"))
+def test_await_chains_equal_the_interpreters_own(workload, record, python):
+    target = workload("awaiting.py", python=python, announces=True)
+    profile = record("-p", target.pid, "-m", "wall", "--tasks", "--full-filenames", samples=20)
+
+    assert {stack for stack in profile.stacks if stack[0].function.startswith("[task ")} == {
+        (Frame(f"[task {name}]", None, None), *(Frame(*frame) for frame in chain))
+        for name, chain in json.loads(target.line).items()}
+
+
+def test_a_crowd_of_tasks_keeps_its_weight(workload, record):
+    target = workload("awaiting.py", 2000, announces=True)
+    profile = record("-p", target.pid, "-m", "wall", "--tasks", samples=10000)
+
+    crowd = sum(count for stack, count in profile.stacks.items()
+                if [frame.function for frame in stack] == ["[task]", "query"])
+    assert crowd / profile.count("[task handler]") == pytest.approx(2000, rel=0.1)
+    assert profile.count("[task handler]") <= profile.count("<module>") + 1
+
+
+@pytest.mark.parametrize("python", pythons("2.7", "3.15"))
+def test_the_line_that_leaks_is_first(workload, record, python):
+    source = (WORKLOADS / "modes.py").read_text().splitlines()
+    (leak,) = [number for number, line in enumerate(source, 1) if line.endswith("# the leak")]
+    target = workload("modes.py", "leaking", python=python, announces=True)
+    profile = record("-p", target.pid, "-m", "memory", "-r", 1000, samples=15)
+
+    stack, weight = profile.stacks.most_common(1)[0]
+    assert (short(stack[-1].function), stack[-1].line) == ("leak", leak)
+    assert weight > profile.total / 2
+
+
+@pytest.mark.full
+def test_an_old_python_says_that_it_has_no_tasks(workload, record):
+    target = workload("modes.py", "names", python=installed_python("3.10"), announces=True)
+    profile = record("-p", target.pid, "-m", "wall", "--tasks", samples=4)
+    assert "3.11" in profile.summary["advice"]
