@@ -1,69 +1,28 @@
 #include "policy.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/patterns.h"
 #include "base/text.h"
 
 #define BLANKS " \t\r"
-#define SEPARATORS BLANKS "\n,\"'[]"
-#define PATTERN_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-*?"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-bool policy_list_next(const char **list, char word[NAME_MAX + 1])
-{
-	if (!*list)
-		return false;
-	*list += strspn(*list, SEPARATORS);
-
-	size_t len = strcspn(*list, SEPARATORS);
-	snprintf(word, NAME_MAX + 1, "%.*s", (int)MIN(len, NAME_MAX), *list);
-	*list += len;
-	return len > 0;
-}
 
 bool policy_list_holds(const char *list, const char *name)
 {
-	char word[NAME_MAX + 1];
-	bool held = false;
-
-	while (policy_list_next(&list, word)) {
-		bool excludes = word[0] == '!';
-
-		/* A pod of unknown namespace may be in the very one that is excluded. */
-		if (excludes &&
-		    (fnmatch(word + 1, name, 0) == 0 || text_equal(name, POLICY_UNKNOWN_NAMESPACE)))
-			return false;
-		held = held || fnmatch(word, name, 0) == 0;
-	}
-	return held;
+	/* A pod of unknown namespace may be in the very one that is excluded. */
+	if (text_equal(name, POLICY_UNKNOWN_NAMESPACE) && patterns_have_exclusion(list))
+		return false;
+	return patterns_match(list, name);
 }
 
 static int set_namespaces(const char **setting, const char *list, struct error *err)
 {
-	char word[NAME_MAX + 1];
-	bool includes = false;
-	bool excludes = false;
-
 	*setting = list;
-	while (policy_list_next(&list, word)) {
-		const char *pattern = word + (word[0] == '!');
-
-		if (!text_equal(pattern, POLICY_NO_NAMESPACE) &&
-		    (pattern[0] == '\0' || pattern[strspn(pattern, PATTERN_CHARACTERS)] != '\0'))
-			return error_set(err, -EINVAL,
-					 "\"%s\" is not a namespace; write a list such as "
-					 "\"dev, team-*, !team-pay, " POLICY_NO_NAMESPACE "\"",
-					 word);
-		includes = includes || pattern == word;
-		excludes = excludes || pattern != word;
-	}
-	if (excludes && !includes)
-		return error_set(err, -EINVAL, "the list only excludes; add * for all the rest");
-	return 0;
+	return patterns_check(list, POLICY_NO_NAMESPACE, err);
 }
 
 static int set_grant(struct policy *policy, const char *value, struct error *err)

@@ -1,7 +1,6 @@
 /* The node's configuration file: which containers get a grant, and which may use add-ptrace. */
 #pragma once
 
-#include <limits.h>
 #include <stdbool.h>
 
 #include "base/error.h"
@@ -36,6 +35,3 @@ void policy_deinit(struct policy *policy);
 
 /* Whether a list such as "team-*, !team-payments" holds the name. An exclusion always wins. */
 bool policy_list_holds(const char *list, const char *name);
-
-/* Steps through the words of a list, whichever way people separate and quote them. */
-bool policy_list_next(const char **list, char word[NAME_MAX + 1]);

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/patterns.h"
 #include "base/text.h"
 #include "spec.h"
 
@@ -88,7 +89,7 @@ static int check_request(const struct call *call, const struct json *annotations
 		return error_set(err, -EPERM, GRANT_ANNOTATION_PREFIX "enabled is not true");
 	if (!names || strlen(names) > ANNOTATION_MAX_SIZE)
 		return error_set(err, -EINVAL, ANNOTATION " is not text of at most 4 KiB");
-	for (const char *rest = names; policy_list_next(&rest, name);)
+	for (const char *rest = names; patterns_next(&rest, name);)
 		if (text_equal(name, "*") || text_equal(name, call->identity.container_name))
 			return 0;
 	return error_set(err, -EPERM, "\"%.80s\" is neither * nor this container's name", names);

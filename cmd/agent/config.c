@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/patterns.h"
 #include "base/text.h"
 #include "container/container.h"
 #include "grant/grant.h"
@@ -29,6 +30,12 @@ static int parse_text(const struct flag *flag, const char *text, void *member, s
 	(void)flag, (void)err;
 	*(const char **)member = text;
 	return 0;
+}
+
+static int parse_patterns(const struct flag *flag, const char *text, void *member,
+			  struct error *err)
+{
+	return patterns_check(text, NULL, err) ?: parse_text(flag, text, member, err);
 }
 
 static int parse_lines(const struct flag *flag, const char *text, void *member, struct error *err)
@@ -128,9 +135,9 @@ static const struct flag flags[] = {
 
 	{ "require-grant", NULL, parse_switch, AT(require_grant),
 	  .help = "touch only containers that hold a grant from podprof-hook" },
-	{ "allow-namespaces", "PATTERNS", parse_text, AT(allow_namespaces),
+	{ "allow-namespaces", "PATTERNS", parse_patterns, AT(allow_namespaces),
 	  .help = "profile only these namespaces, such as shop,team-*" },
-	{ "deny-namespaces", "PATTERNS", parse_text, AT(deny_namespaces),
+	{ "deny-namespaces", "PATTERNS", parse_patterns, AT(deny_namespaces),
 	  .help = "never profile these namespaces" },
 	{ "schedule", "RULE", parse_lines, AT(schedules),
 	  .help = "node-wide, repeatable: '@hourly; namespaces=shop; selector=app=web; "

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/patterns.h"
 #include "scope.h"
 #include "selector.h"
 
@@ -49,6 +50,8 @@ static int parse_rule(struct rule *rule, const struct config *config, struct err
 	int r = schedule_parse(trim(strsep(&rest, ";")), &rule->schedule, err);
 	while (r == 0 && rest)
 		r = parse_part(rule, strsep(&rest, ";"), err);
+	if (r == 0)
+		r = patterns_check(rule->namespaces, NULL, err);
 	if (r == 0 && rule->selector)
 		r = selector_check(rule->selector, err);
 	if (r == 0 && rule->options)

@@ -1,31 +1,13 @@
 #include "scope.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/patterns.h"
 #include "base/text.h"
 #include "request/duration.h"
 
 #define MAX_TYPOS 2
-#define SPACE " \t\r\n"
-
-bool patterns_match(const char *patterns, const char *name)
-{
-	bool matches = false;
-
-	for (const char *next = patterns; *next;) {
-		char pattern[NAME_MAX + 1];
-		size_t len = strcspn(next, "," SPACE);
-
-		snprintf(pattern, sizeof(pattern), "%.*s", (int)len, next);
-		if (pattern[0] == '!' && fnmatch(pattern + 1, name, 0) == 0)
-			return false;
-		matches |= fnmatch(pattern, name, 0) == 0;
-		next += MAX(len, 1);
-	}
-	return matches;
-}
 
 int annotation_check_size(const struct pod_annotation *annotation, struct error *err)
 {

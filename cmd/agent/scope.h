@@ -15,9 +15,6 @@
 
 #define SCOPE_DEFAULT_DURATION_NS (30 * NS_PER_SECOND)
 
-/* Whether `name` matches a list such as "shop, team-*, !team-pay". An exclusion wins. */
-bool patterns_match(const char *patterns, const char *name);
-
 /* Returns -E2BIG, naming it, if the annotation is oversized. Takes NULL. */
 must_check int annotation_check_size(const struct pod_annotation *annotation, struct error *err);
 

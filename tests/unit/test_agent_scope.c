@@ -112,6 +112,8 @@ static const struct request_case {
 	  .expected = "not allowed" },
 	{ "a namespace can be denied", "--deny-namespaces=kube-*,team-a", .request = "1s",
 	  .expected = "is denied" },
+	{ "a list that a template left in brackets still denies",
+	  "--deny-namespaces=[\"team-a\" b]", .request = "1s", .expected = "is denied" },
 };
 
 static void check_request(void **state)
@@ -189,6 +191,11 @@ static const struct flag_case {
 	{ "a flag needs its value", "--listen", "--listen needs a value" },
 	{ "a number is checked", "--max-jobs=0", "--max-jobs: \"0\" is not a whole number from 1" },
 	{ "a share needs its sign", "--cpu-budget=0.5", "such as 5%" },
+	{ "a denial that could match nothing is refused", "--deny-namespaces=pay;bank",
+	  "\"pay;bank\" is not a namespace" },
+	{ "exclusions alone are refused", "--allow-namespaces=!kube-system", "add *" },
+	{ "a rule's namespaces are checked", "--schedule=@daily; namespaces=Shop",
+	  "\"Shop\" is not" },
 	{ "a switch is checked", "--require-grant=maybe", "neither true nor false" },
 };
 
