@@ -81,6 +81,20 @@ int scope_check_caps(const struct config *config, const struct options *options,
 	return 0;
 }
 
+static int check_count(const struct pod *pod, const struct options *options, struct error *err)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < pod->container_count; i++)
+		count += scope_takes(options, &pod->containers[i]);
+	if (count <= SCOPE_MAX_CONTAINERS)
+		return 0;
+	return error_set(err, -E2BIG,
+			 "the pod has %zu containers, and a job takes at most %d; name one, as in "
+			 "container=%s",
+			 count, SCOPE_MAX_CONTAINERS, pod->containers[0].name);
+}
+
 static int choose_container(const struct pod *pod, struct options *options, struct error *err)
 {
 	const struct pod_annotation *preferred = pod_annotation(pod, POD_DEFAULT_CONTAINER);
@@ -89,7 +103,9 @@ static int choose_container(const struct pod *pod, struct options *options, stru
 	/* As kubectl does, pass over a default that names no container. */
 	if (!options->container[0] && preferred && pod_container(pod, preferred->value))
 		text_copy(options->container, sizeof(options->container), preferred->value);
-	if (!options->container[0] || pod_container(pod, options->container))
+	if (!options->container[0])
+		return check_count(pod, options, err);
+	if (pod_container(pod, options->container))
 		return 0;
 
 	for (size_t i = 0; i < pod->container_count; i++)

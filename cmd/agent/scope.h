@@ -14,6 +14,8 @@
 #define ANNOTATION_LABELS POD_ANNOTATION_PREFIX "labels"
 
 #define SCOPE_DEFAULT_DURATION_NS (30 * NS_PER_SECOND)
+/* For a job that names none. A pod may list thousands, and each would cost memory and time. */
+#define SCOPE_MAX_CONTAINERS 64
 
 /* Returns -E2BIG, naming it, if the annotation is oversized. Takes NULL. */
 must_check int annotation_check_size(const struct pod_annotation *annotation, struct error *err);

@@ -139,6 +139,26 @@ static void check_request(void **state)
 	assert_contains(outcome.data, c->expected);
 }
 
+static void a_pod_with_too_many_containers_must_name_one(void **state)
+{
+	struct pod_container many[SCOPE_MAX_CONTAINERS + 1] = { { .name = "web" } };
+	struct pod pod = { .containers = many, .container_count = SCOPE_MAX_CONTAINERS };
+	struct config config;
+	struct error err;
+
+	(void)state;
+	for (size_t i = 1; i < ARRAY_LEN(many); i++)
+		many[i].name = "other";
+	assert_int_equal(parse_flag(&config, NULL, NULL), 0);
+	struct options options = scope_defaults(&config);
+	assert_int_equal(scope_resolve(&config, &pod, "1s", &options, &err), 0);
+
+	pod.container_count++;
+	assert_int_equal(scope_resolve(&config, &pod, "1s", &options, &err), -E2BIG);
+	assert_contains(err.text, "container=web");
+	assert_int_equal(scope_resolve(&config, &pod, "container=web", &options, &err), 0);
+}
+
 static const struct selector_case {
 	const char *selector;
 	int matches; /* or -EINVAL */
@@ -220,6 +240,10 @@ static void check_flag(void **state)
 
 int main(void)
 {
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_pod_with_too_many_containers_must_name_one),
+	};
+
 	return run_rows(request_cases, check_request) + run_rows(selector_cases, check_selector) +
-	       run_rows(flag_cases, check_flag);
+	       run_rows(flag_cases, check_flag) + cmocka_run_group_tests(tests, NULL, NULL);
 }
