@@ -112,9 +112,9 @@ struct ticket *queue_admit(struct queue *queue)
 
 struct ticket *queue_obstacle(const struct queue *queue)
 {
-	struct ticket *ticket;
+	struct ticket *ticket = first_in_line(queue, JOB_REQUESTED);
 
-	if (queue->slots.jobs > 1 || queue->waiting[JOB_REQUESTED] == 0)
+	if (!ticket || slots_held(queue, ticket) > 0)
 		return NULL;
 	TAILQ_FOREACH(ticket, &queue->tickets, link)
 		if (ticket->admitted && ticket->kind == JOB_SCHEDULED)

@@ -53,5 +53,6 @@ void queue_leave(struct queue *queue, struct ticket *ticket);
  * take turns, and the one that holds the fewest slots goes first. */
 struct ticket *queue_admit(struct queue *queue);
 
-/* On a node with one slot, a scheduled run that keeps a request waiting; otherwise NULL. */
+/* The oldest scheduled run, if a request waits whose namespace has none running; otherwise NULL.
+ * So no request waits for background work, and no flood of them shuts that work out. */
 struct ticket *queue_obstacle(const struct queue *queue);

@@ -1,5 +1,7 @@
 #include "support/unit.h"
 
+#include <ctype.h>
+
 #include "../../cmd/agent/queue.h"
 #include "../../cmd/agent/repeats.h"
 #include "job/job.h"
@@ -33,7 +35,8 @@ static void check_fit(void **state)
 }
 
 /* In a script a letter is a ticket of that namespace: a to i ask, j to r are scheduled and s to z
- * stand. A dot admits all that fit, and a dash ends the job that was admitted first. */
+ * stand. A dot admits all that fit, and a dash ends the job that was admitted first.
+ * A question mark notes who must give way, in capitals. */
 static const struct order_case {
 	const char *name;
 	unsigned jobs, standing;
@@ -50,6 +53,10 @@ static const struct order_case {
 	{ "requests may take every slot", 2, 0, "abj.", "ab" },
 	{ "standing jobs take no slot from a request", 1, 2, "stu.a.", "sta" },
 	{ "requests take no slot from a standing job", 1, 1, "ab.s.", "as" },
+	{ "a scheduled run gives the only slot to a request", 1, 0, "j.?a.?", "jJ" },
+	{ "the oldest scheduled run gives way to a second namespace", 3, 0, "jk.a.?b.?", "jkaJ" },
+	{ "one namespace's requests do not shut schedules out", 3, 0, "jk.aaa.?", "jka" },
+	{ "no request gives way", 2, 0, "aa.b.?", "aa" },
 };
 
 static void check_order(void **state)
@@ -64,9 +71,12 @@ static void check_order(void **state)
 	for (const char *step = c->script; *step; step++) {
 		if (*step == '.') {
 			while ((next = queue_admit(&queue))) {
-				admitted[started] = next->namespace[0];
+				admitted[strlen(admitted)] = next->namespace[0];
 				running[started++] = next;
 			}
+		} else if (*step == '?') {
+			if ((next = queue_obstacle(&queue)))
+				admitted[strlen(admitted)] = (char)toupper(next->namespace[0]);
 		} else if (*step == '-' && ended < started) {
 			queue_leave(&queue, running[ended++]);
 		} else {
@@ -77,21 +87,6 @@ static void check_order(void **state)
 		}
 	}
 	assert_string_equal(admitted, c->admitted);
-}
-
-static void a_scheduled_run_gives_way_on_a_node_with_one_slot(void **state)
-{
-	struct ticket scheduled = { .kind = JOB_SCHEDULED, .namespace = "a" };
-	struct ticket request = { .kind = JOB_REQUESTED, .namespace = "b" };
-	struct queue queue;
-
-	(void)state;
-	queue_init(&queue, (struct slots){ .jobs = 1 });
-	queue_join(&queue, &scheduled);
-	assert_ptr_equal(queue_admit(&queue), &scheduled);
-	assert_null(queue_obstacle(&queue));
-	queue_join(&queue, &request);
-	assert_ptr_equal(queue_obstacle(&queue), &scheduled);
 }
 
 /* How many times in an hour a request is taken, if it is put back `gap_s` after each claim. */
@@ -163,7 +158,6 @@ static void other_requests_pass_one_that_is_held(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_scheduled_run_gives_way_on_a_node_with_one_slot),
 		cmocka_unit_test(a_request_that_is_put_back_at_once_is_slowed),
 		cmocka_unit_test(a_request_that_returns_within_its_own_duration_is_slowed),
 		cmocka_unit_test(a_person_who_asks_every_minute_is_not_slowed),
