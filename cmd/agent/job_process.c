@@ -154,9 +154,9 @@ static void on_readable(void *context, uint32_t events)
 static int explain_exit(int status, struct error *err)
 {
 	if (!WIFSIGNALED(status))
-		return error_set(err, -ECHILD, "the job's supervisor exited with status %d",
-				 WEXITSTATUS(status));
-	return error_set(err, -ECHILD, "the job's supervisor died of signal %d (%s)%s",
+		return error_set(err, JOB_PROCESS_DIED,
+				 "the job's supervisor exited with status %d", WEXITSTATUS(status));
+	return error_set(err, JOB_PROCESS_DIED, "the job's supervisor died of signal %d (%s)%s",
 			 WTERMSIG(status), strsignal(WTERMSIG(status)),
 			 WTERMSIG(status) == SIGKILL ? "; check the agent's memory limit" : "");
 }

@@ -8,6 +8,9 @@
 #include "base/json.h"
 #include "loop/loop.h"
 
+/* The code of a supervisor that ended without a verdict. No job gives it. */
+#define JOB_PROCESS_DIED (-EOWNERDEAD)
+
 struct job_process;
 
 struct job_processes {

@@ -52,16 +52,48 @@ static void refresh_upload(struct saved_profile *profile)
 		profile->upload = states[snapshot_state(profile->path)];
 }
 
-static void collect(struct task *task, const char *interruption)
+/* Looks on the disk for a profile that was saved but never reported. */
+static bool find_profile(const struct agent *agent, const struct request *request,
+			 struct task *task, uint64_t since_wall_ns)
+{
+	const struct job_subject subject = {
+		.namespace = request->namespace,
+		.workload = request->workload,
+		.pod = request->pod,
+		.container = task->container,
+		.request_id = request_id(request),
+	};
+	const struct snapshot_spec spec = {
+		.output = agent->config->store.output,
+		.subject = &subject,
+		.format = request->options.format,
+	};
+	struct snapshot_paths paths;
+
+	if (snapshot_find(&spec, since_wall_ns, &paths) < 0)
+		return false;
+	task->profile.path = strdup(paths.profile);
+	task->profile.flamegraph = paths.flamegraph[0] ? strdup(paths.flamegraph) : NULL;
+	task->profile.file = paths.requested[0] ? strdup(paths.requested) : NULL;
+	run_expect_upload(agent, &task->profile);
+	return true;
+}
+
+static void collect(const struct request *request, struct task *task, const char *interruption)
 {
 	struct run *run = task->run;
 
 	task->profile = run->profile;
 	run->profile = (struct saved_profile){ 0 };
+	bool saved_in_time = run->result == JOB_PROCESS_DIED &&
+			     (task->profile.path ||
+			      find_profile(run->agent, request, task, run->launched_wall_ns));
 	refresh_upload(&task->profile);
 
 	const char *note = run->note.text;
-	if (run->result == -ECANCELED && interruption)
+	if (saved_in_time)
+		task_say(task, REQUEST_DONE, "saved just before %s", run->error.text);
+	else if (run->result == -ECANCELED && interruption)
 		task_say(task, REQUEST_FAILED, "%s before sampling began", interruption);
 	else if (run->result < 0)
 		task_say(task, REQUEST_FAILED, "%s", run->error.text);
@@ -183,7 +215,7 @@ static void advance(struct tracker *tracker, const struct request *request, stru
 	else if (task->run && task->run->result == -ECANCELED && stopping && !veto)
 		run_release(pointer_take(&task->run)); /* it is left to the next agent */
 	else if (task->run && !run_missed(task->run))
-		collect(task, veto ?: stopping ? "the agent was shut down" : NULL);
+		collect(request, task, veto ?: stopping ? "the agent was shut down" : NULL);
 	else if (veto)
 		task_fail(task, veto);
 	else if (!stopping)
@@ -288,29 +320,10 @@ void progress_note_upload(struct agent *agent, const char *path, enum upload_sta
 /* It is not run again: the moment has passed, and it may be what killed the agent. */
 static void recover_task(struct agent *agent, const struct request *request, struct task *task)
 {
-	const struct job_subject subject = {
-		.namespace = request->namespace,
-		.workload = request->workload,
-		.pod = request->pod,
-		.container = task->container,
-		.request_id = request_id(request),
-	};
-	const struct snapshot_spec spec = {
-		.output = agent->config->store.output,
-		.subject = &subject,
-		.format = request->options.format,
-	};
-	struct snapshot_paths paths;
-
-	if (snapshot_find(&spec, request->requested_wall_ns, &paths) == 0) {
-		task->profile.path = strdup(paths.profile);
-		task->profile.flamegraph = paths.flamegraph[0] ? strdup(paths.flamegraph) : NULL;
-		task->profile.file = paths.requested[0] ? strdup(paths.requested) : NULL;
-		run_expect_upload(agent, &task->profile);
+	if (find_profile(agent, request, task, request->requested_wall_ns))
 		task_say(task, REQUEST_DONE, "saved just before the agent restarted");
-	} else if (task->state == REQUEST_RUNNING) {
+	else if (task->state == REQUEST_RUNNING)
 		task_fail(task, "the agent was killed in mid-job; ask again");
-	}
 }
 
 void progress_recover(struct agent *agent)

@@ -36,6 +36,10 @@ def has_ended(pid):
         return True
 
 
+def open_files(pid):
+    return {fd.resolve().name for fd in Path(f"/proc/{pid}/fd").iterdir() if int(fd.name) > 2}
+
+
 def test_an_annotation_becomes_a_flame_graph_once(agent, launch):
     agent.start()
     web = launch("My_Web", BUSY, profile="1s format=raw")
@@ -100,9 +104,6 @@ def test_a_supervisor_gets_no_secret_and_dies_with_the_agent(agent, launch, mock
     [supervisor] = children_of(agent.pid)
     [worker] = children_of(supervisor)
 
-    def open_files(pid):
-        return {fd.resolve().name for fd in Path(f"/proc/{pid}/fd").iterdir() if int(fd.name) > 2}
-
     assert Path(f"/proc/{supervisor}/environ").read_bytes() == b""
     shared = open_files(agent.pid) & open_files(supervisor)
     assert [name[:5] for name in shared if not name.startswith("anon_inode")] == ["pipe:"]
@@ -153,6 +154,23 @@ def test_a_job_that_crashes_or_hangs_fails_alone(agent, launch, depth, harm, wor
     wait_for(lambda: has_ended(victim), "the job's processes to end")
     agent.stop()
     assert agent.lines("request done", pod="bystander")
+
+
+def test_a_profile_that_was_saved_but_never_reported_counts(agent, launch):
+    launch("web", profile=LONG)
+    agent.start().wait("job started")
+    [supervisor] = children_of(agent.pid)
+    [path] = [fd for fd in Path(f"/proc/{supervisor}/fd").iterdir()
+              if fd.is_fifo() and fd.resolve().name in open_files(agent.pid)]
+
+    os.kill(agent.pid, signal.SIGSTOP)
+    try:
+        with path.open("rb") as reports:
+            os.kill(supervisor, signal.SIGTERM)
+            assert b'"saved"' in reports.read()
+    finally:
+        os.kill(agent.pid, signal.SIGCONT)
+    assert "saved just before" in agent.wait("request done")["message"]
 
 
 def test_node_wide_schedules_choose_by_namespace_and_label(agent, launch):
