@@ -326,6 +326,16 @@ static void recover_task(struct agent *agent, const struct request *request, str
 		task_fail(task, "the agent was killed in mid-job; ask again");
 }
 
+/* The profile stays queued on disk, but an agent with no store has no news of it to wait for. */
+static void recover_upload(const struct agent *agent, struct saved_profile *profile)
+{
+	refresh_upload(profile);
+	if (profile->upload != UPLOAD_PENDING || store_destination(agent->store))
+		return;
+	free(pointer_take(&profile->url));
+	profile->upload = UPLOAD_NONE;
+}
+
 void progress_recover(struct agent *agent)
 {
 	struct request *request;
@@ -335,7 +345,7 @@ void progress_recover(struct agent *agent)
 		for (size_t i = 0; i < request->task_count; i++) {
 			if (!state_is_final(request->tasks[i].state))
 				recover_task(agent, request, &request->tasks[i]);
-			refresh_upload(&request->tasks[i].profile);
+			recover_upload(agent, &request->tasks[i].profile);
 		}
 	}
 }

@@ -331,6 +331,21 @@ def test_the_result_follows_its_upload(agent, make_pod, mock_s3):
     run(TOOLS / "promtool", "check", "metrics", input=agent.get("/metrics")[1])
 
 
+def test_nothing_stays_pending_once_the_store_is_taken_away(agent, make_pod, mock_s3):
+    mock_s3.fault = lambda request: refusal(503, "SlowDown")
+    agent.environment.update(mock_s3.issue().variables())
+    pod = make_pod(annotations=ours(profile=SHORT))
+    agent.start(upload="s3://profiles", upload_endpoint=mock_s3.url)
+    assert pod.wait("done")["profiles"][0]["upload"] == "pending"
+
+    agent.stop()
+    del agent.flags["upload"], agent.flags["upload_endpoint"]
+    agent.start()
+    wait_for(lambda: not agent.records(), "the request to be over")
+    [profile] = pod.wait("done")["profiles"]
+    assert Path(profile["path"]).exists() and not {"url", "upload"} & set(profile)
+
+
 def test_pyroscope_is_told_the_pods_labels(agent, make_pod):
     pod = make_pod(labels={"app.kubernetes.io/name": "shop"}, annotations=ours(profile=SHORT))
     with Mock() as pyroscope:
