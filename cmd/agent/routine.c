@@ -38,6 +38,7 @@ struct routine {
 	uint64_t fingerprint;
 	bool is_own;
 	bool is_valid;
+	bool needs_mending; /* by the pod's owner; `failure` says how */
 	struct options options;
 	struct timetable timetable;
 	struct lane *lanes;
@@ -172,7 +173,6 @@ static void renew(struct tracker *tracker, size_t place, struct source source)
 {
 	struct routine **routine = &tracker->routines[place];
 	uint64_t fingerprint = source.text ? take_fingerprint(tracker->pod, source) : 0;
-	struct error err;
 
 	if (*routine && (*routine)->fingerprint == fingerprint)
 		return;
@@ -181,8 +181,22 @@ static void renew(struct tracker *tracker, size_t place, struct source source)
 		return;
 	(*routine)->fingerprint = fingerprint;
 	(*routine)->is_own = !source.rule;
-	if (routine_init(*routine, tracker, source, &err) < 0)
-		complain(tracker, *routine, err.text);
+
+	struct error err;
+	int r = routine_init(*routine, tracker, source, &err);
+	if (r == 0)
+		return;
+	complain(tracker, *routine, err.text);
+	(*routine)->failure = err;
+	/* An opt-out or a denied namespace is meant, and is said once. */
+	(*routine)->needs_mending = r != -EPERM && !source.rule;
+}
+
+/* An Event is all that a schedule has to speak with, and a cluster keeps one for an hour. */
+static void remind(struct tracker *tracker, struct routine *routine)
+{
+	complain(tracker, routine, routine->failure.text);
+	tracker_wake_at(tracker, routine->quiet_until_ns);
 }
 
 /* Takes in the runs that have ended, and returns whether any other is left. */
@@ -304,6 +318,8 @@ void routines_look(struct tracker *tracker)
 
 		renew(tracker, place, source);
 		struct routine *routine = tracker->routines[place];
+		if (routine && routine->needs_mending)
+			remind(tracker, routine);
 		if (!routine || !routine->is_valid)
 			continue;
 

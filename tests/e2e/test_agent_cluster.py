@@ -316,6 +316,7 @@ def test_a_scheduled_run_tells_the_api_server_only_of_failure(agent, make_pod, i
 
     bad = make_pod(name="web-1", annotations=ours(schedule="61 * * * *"))
     assert "61" in bad.event("ScheduleFailed")["message"]
+    assert set(bad.annotations()) == {"schedule"}
 
 
 def test_the_result_follows_its_upload(agent, make_pod, mock_s3):

@@ -67,6 +67,7 @@ def test_an_annotation_becomes_a_flame_graph_once(agent, launch):
 
 @pytest.mark.parametrize("flags, annotations, words", [
     ({}, {"profile": "duration=1s mdoe=wall"}, ["mdoe", "for example"]),
+    ({}, {"profile": "1s", "options": "rtae=5"}, ["podprof.io/options", "rtae", "for example"]),
     ({}, {"profile": "1s " * 2000}, ["longer than the limit"]),
     ({}, {"profile": "1s", "enabled": "no"}, ["opted out"]),
     ({"deny_namespaces": "def*"}, {"profile": "1s"}, ["--deny-namespaces"]),

@@ -1,0 +1,47 @@
+#include "support/unit.h"
+
+#include "../../cmd/agent/routine.h"
+#include "../../cmd/agent/scope.h"
+
+static const struct reminder_case {
+	const char *name, *schedule;
+	struct pod_annotation other;
+	bool reminds;
+} cases[] = {
+	{ "a malformed schedule is brought up again",
+	  "61 * * * *",
+	  { ANNOTATION_OPTIONS, "5s", false },
+	  true },
+	{ "so are malformed options", "@hourly", { ANNOTATION_OPTIONS, "rtae=5", false }, true },
+	{ "an opt-out is not", "@hourly", { ANNOTATION_ENABLED, "false", false }, false },
+};
+
+static void check_reminder(void **state)
+{
+	const struct reminder_case *c = *state;
+	const struct pod_annotation annotations[] = { { ANNOTATION_SCHEDULE, c->schedule, false },
+						      c->other };
+	const struct pod pod = { .namespace = "shop",
+				 .name = "web-0",
+				 .annotations = annotations,
+				 .annotation_count = ARRAY_LEN(annotations) };
+	const struct config config = { .max_rate_hz = 100, .max_duration_ns = NS_PER_HOUR };
+	const struct rules rules = { 0 };
+	struct agent agent = { .config = &config, .rules = &rules };
+	struct tracker tracker = { .agent = &agent, .pod = &pod };
+	uint64_t before_ns = clock_monotonic_ns();
+
+	assert_int_equal(loop_new(&agent.loop, NULL), 0);
+	routines_look(&tracker);
+	assert_int_equal(loop_timer_is_running(&tracker.timer), c->reminds);
+	if (c->reminds)
+		assert_in_range(tracker.wake_ns - NS_PER_HOUR, before_ns, clock_monotonic_ns());
+	routines_free(&tracker);
+	loop_timer_stop(&tracker.timer);
+	loop_free(agent.loop);
+}
+
+int main(void)
+{
+	return run_rows(cases, check_reminder);
+}
