@@ -286,7 +286,6 @@ static void read_pod(struct stored_pod *stored, const struct json *object)
 	pod->name = keep_member(stored, metadata, "name");
 	pod->resource_version = keep_member(stored, metadata, "resourceVersion");
 	pod->deleting = json_string(json_get(metadata, "deletionTimestamp"));
-	pod->runtime_class = keep_member(stored, spec, "runtimeClassName");
 	pod->host_pid = json_is_true(json_get(spec, "hostPID"));
 	pod->phase = find_phase(json_string(json_at(object, "status", "phase")));
 	read_workload(stored, metadata);

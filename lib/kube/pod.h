@@ -59,7 +59,6 @@ struct pod {
 	/* The UID that the node uses in cgroups and grants. It differs from `uid` for a static pod.
 	 */
 	const char *node_uid;
-	const char *runtime_class; /* or "" */
 	enum pod_phase phase;
 	bool host_pid;
 	bool deleting; /* its grace period has begun */

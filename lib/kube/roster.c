@@ -73,21 +73,6 @@ void pod_roster_end_list(struct pod_roster *roster)
 			remove_entry(roster, &roster->entries[i]);
 }
 
-const struct pod *pod_roster_find(const struct pod_roster *roster, const char *uid)
-{
-	const struct pod *mirror = NULL;
-
-	for (size_t i = 0; i < roster->count; i++) {
-		const struct pod *pod = roster->entries[i].pod;
-
-		if (text_equal(pod->uid, uid))
-			return pod;
-		if (text_equal(pod->node_uid, uid))
-			mirror = pod;
-	}
-	return mirror;
-}
-
 void pod_roster_deinit(struct pod_roster *roster)
 {
 	for (size_t i = 0; i < roster->count; i++)

@@ -27,8 +27,5 @@ void pod_roster_remove(struct pod_roster *roster, const struct pod *pod);
 void pod_roster_begin_list(struct pod_roster *roster);
 void pod_roster_end_list(struct pod_roster *roster);
 
-/* By `uid`, or else by `node_uid`. */
-const struct pod *pod_roster_find(const struct pod_roster *roster, const char *uid);
-
 /* Tells the handler nothing. */
 void pod_roster_deinit(struct pod_roster *roster);

@@ -395,17 +395,7 @@ bool kube_watch_is_connected(const struct kube_watch *watch)
 	return watch->connected;
 }
 
-const struct pod *kube_watch_find(const struct kube_watch *watch, const char *uid)
-{
-	return pod_roster_find(&watch->roster, uid);
-}
-
 size_t kube_watch_count(const struct kube_watch *watch)
 {
 	return watch->roster.count;
-}
-
-const struct pod *kube_watch_pod(const struct kube_watch *watch, size_t index)
-{
-	return watch->roster.entries[index].pod;
 }

@@ -6,7 +6,7 @@
 #include "kube/pod.h"
 
 /* Pods are lent for the call; pod_ref keeps one. A callback may do anything but free the watch,
- * and the look-ups below already show the change. Any callback may be NULL. */
+ * and kube_watch_count already shows the change. Any callback may be NULL. */
 struct kube_watch_handler {
 	/* `previous` is NULL for a new pod. A relist is silent about pods that have not changed. */
 	void (*changed)(void *context, const struct pod *pod, const struct pod *previous);
@@ -43,7 +43,4 @@ bool kube_watch_has_synced(const struct kube_watch *watch);
 /* False before the first list, and from a failed request until the next that succeeds. */
 bool kube_watch_is_connected(const struct kube_watch *watch);
 
-/* The pods are lent until control returns to the loop. `uid` may be a pod's `node_uid` too. */
-const struct pod *kube_watch_find(const struct kube_watch *watch, const char *uid);
 size_t kube_watch_count(const struct kube_watch *watch);
-const struct pod *kube_watch_pod(const struct kube_watch *watch, size_t index);
