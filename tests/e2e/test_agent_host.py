@@ -203,6 +203,9 @@ def test_continuous_windows_leave_no_gap_and_a_request_runs_beside_them(agent, l
     gap = datetime.fromisoformat(second["start"]) - datetime.fromisoformat(first["start"])
     assert gap.total_seconds() == pytest.approx(first["duration_seconds"], abs=0.01)
     assert first["rate"]["asked_hz"] == 19
+    ticks = [summary["rate"][key] for summary in (first, second)
+             for key in ("ticks", "ticks_missed", "ticks_over_budget")]
+    assert sum(ticks) == pytest.approx(2 * 19, abs=1)
     assert len(agent.lines("job started", pod="web")) == 1
 
 
