@@ -4,17 +4,29 @@
 #include "target/target.h"
 
 #define BINARY_MAX_TABLE (16 * MIB) /* a larger symbol or string table is passed over */
+#define BINARY_MAX_WRITABLE 4       /* further segments are left out */
+
+/* Of the target's memory. */
+struct span {
+	uint64_t start;
+	uint64_t size;
+};
+
+static inline bool span_holds(struct span span, uint64_t address)
+{
+	return address - span.start < span.size;
+}
 
 struct binary {
 	int fd;
 	struct Elf *elf;
 	bool is_64_bit;
-	bool is_program; /* and no library */
-	bool has_sections;
-	uint64_t start;      /* of its first segment, in the target */
-	uint64_t bias;       /* from an address in the file to the same one in the target */
-	uint64_t data_start; /* the last writable segment, in the target */
-	uint64_t data_size;
+	uint64_t bias; /* from an address in the file to the same one in the target */
+	struct span extent;
+	/* Some linkers make two, and patchelf adds more after those. Each starts on a whole word.
+	 */
+	struct span writable[BINARY_MAX_WRITABLE];
+	size_t writable_count;
 };
 
 /* Returns -ENOEXEC if the file is not ELF, or the provider's error. */

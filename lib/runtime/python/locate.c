@@ -1,10 +1,12 @@
 #include "runtime/python/locate.h"
 
 #include "base/cleanup.h"
+#include "runtime/python/object.h"
 #include "runtime/python/version.h"
 #include "target/binary.h"
 
-#define MAX_DATA_SEARCHED (8 * MIB)
+#define MAX_DATA_SEARCHED (8 * MIB) /* of one segment */
+#define MAX_BLIND_SEARCH (64 * MIB) /* of all the files that have no symbol of CPython's */
 #define MAX_POINTERS_TRIED 20000
 #define LOWEST_ADDRESS 0x10000
 
@@ -15,7 +17,8 @@ enum symbol {
 	SYMBOL_CURRENT_THREAD, /* before that */
 	SYMBOL_HEAD,           /* these two are static, so only an unstripped file has them */
 	SYMBOL_COLLECTING,
-	SYMBOL_TRACE_REFS,
+	SYMBOL_TRACE_REFS, /* names that keep modules of the usual layout from loading */
+	SYMBOL_TRACE_REFS_2,
 	SYMBOL_PYPY,
 	SYMBOL_COUNT,
 };
@@ -27,7 +30,8 @@ static const char *const symbol_names[SYMBOL_COUNT] = {
 	[SYMBOL_CURRENT_THREAD] = "_PyThreadState_Current",
 	[SYMBOL_HEAD] = "interp_head",
 	[SYMBOL_COLLECTING] = "collecting",
-	[SYMBOL_TRACE_REFS] = "_Py_ForgetReference",
+	[SYMBOL_TRACE_REFS] = "PyModule_Create2TraceRefs",
+	[SYMBOL_TRACE_REFS_2] = "Py_InitModule4TraceRefs_64",
 	[SYMBOL_PYPY] = "pypy_main_startup",
 };
 
@@ -36,14 +40,16 @@ struct search {
 	/* A program that links to one of these owns the live copy, and its library a dead one. */
 	uint64_t copied_runtime;
 	uint64_t copied_current_thread;
-	int verdict; /* the most telling failure so far */
+	uint64_t searched_blindly; /* bytes */
+	int verdict;               /* the most telling failure so far */
 	struct error *err;
 };
 
-/* One file that may be CPython. */
+/* One writable segment of a file that may be CPython. */
 struct candidate {
 	uint64_t symbols[SYMBOL_COUNT];
-	char *data; /* a copy of its data segment, made only if symbols are not enough */
+	struct span file;
+	char *data; /* a copy of the image's data, made only if symbols are not enough */
 	size_t data_len;
 };
 
@@ -54,40 +60,40 @@ static void candidate_release(struct candidate *candidate)
 
 static void copy_data(struct candidate *candidate, const struct python_image *image)
 {
-	size_t size = MIN(image->data_size, MAX_DATA_SEARCHED);
-
 	if (candidate->data)
 		return;
-	candidate->data = calloc(1, size + sizeof(uint64_t));
-	if (candidate->data &&
-	    target_read(image->target, image->data_start, candidate->data, size) == 0)
-		candidate->data_len = size;
+	candidate->data = calloc(1, image->data_size + sizeof(uint64_t));
+	if (!candidate->data)
+		return;
+
+	ssize_t got = target_read_some(image->target, image->data_start, candidate->data,
+				       image->data_size);
+	candidate->data_len = (size_t)MAX(got, 0);
 }
 
 /* An interpreter and its first thread point at each other. */
 static bool is_interpreter(const struct python_image *image, uint64_t address)
 {
 	const struct python_layout *layout = &image->layout;
-	uint64_t link;
+	uint64_t thread = python_word(image, address + layout->interpreter.threads);
 
-	return target_read_u64(image->target, address + layout->interpreter.threads, &link) == 0 &&
-	       link &&
-	       target_read_u64(image->target, link + layout->thread.interpreter, &link) == 0 &&
-	       link == address;
+	return thread && python_word(image, thread + layout->thread.interpreter) == address;
 }
 
-/* The newest interpreter may have no thread, but the oldest always has. */
-static bool leads_to_interpreter(const struct python_image *image, uint64_t pointer)
+/* The newest interpreters may have no thread, but the oldest always has. */
+static bool is_interpreter_list(const struct python_image *image, uint64_t address)
 {
-	uint64_t address = 0;
-
-	for (int i = 0; i < 64 && target_read_u64(image->target, pointer, &address) == 0 && address;
-	     i++) {
+	for (int i = 0; i < PYTHON_MAX_INTERPRETERS && address; i++) {
 		if (is_interpreter(image, address))
 			return true;
-		pointer = address + image->layout.interpreter.next;
+		address = python_word(image, address + image->layout.interpreter.next);
 	}
 	return false;
+}
+
+static bool leads_to_interpreter(const struct python_image *image, uint64_t pointer)
+{
+	return is_interpreter_list(image, python_word(image, pointer));
 }
 
 static bool take_runtime(struct python_image *image, uint64_t runtime)
@@ -123,19 +129,31 @@ static bool search_for_runtime(struct python_image *image, const struct candidat
 			/* A second interpreter is on the heap. */
 			if (!could_be_pointer(newest) || !could_be_pointer(main) ||
 			    (newest == main) != same ||
-			    (!same && newest < image->data_start + image->data_size))
+			    (!same && span_holds(candidate->file, newest)))
 				continue;
 			tried++;
-			if (is_interpreter(image, main) && take_runtime(image, runtime))
+			if (!is_interpreter(image, main))
+				continue;
+			/* The list ends at the main one, whatever a chance pair of words leads to.
+			 */
+			if (!python_word(image, main + image->layout.interpreter.next) &&
+			    take_runtime(image, runtime))
 				return true;
 		}
 	}
 	return false;
 }
 
+/* In 2.7 a thread looks like an interpreter from its own side, and so does a list's only member. */
+static bool has_modules(const struct python_image *image, uint64_t interpreter)
+{
+	uint64_t modules = python_word(image, interpreter + image->layout.interpreter.modules);
+
+	return python_type_is(image, modules, "dict");
+}
+
 /* Before 3.7 an interpreter is on the heap, and so outside the file's own segments. */
-static bool search_for_heads(struct python_image *image, const struct candidate *candidate,
-			     uint64_t file_start)
+static bool search_for_heads(struct python_image *image, const struct candidate *candidate)
 {
 	size_t found = 0;
 
@@ -143,17 +161,17 @@ static bool search_for_heads(struct python_image *image, const struct candidate 
 	     at += 8) {
 		uint64_t word = field_u64(candidate->data, at);
 
-		if (!could_be_pointer(word) ||
-		    (word >= file_start && word < image->data_start + image->data_size))
+		if (!could_be_pointer(word) || span_holds(candidate->file, word))
 			continue;
 		tried++;
-		if (found < PYTHON_MAX_HEADS && is_interpreter(image, word))
+		if (found < PYTHON_MAX_HEADS && is_interpreter(image, word) &&
+		    has_modules(image, word))
 			image->heads[found++] = image->data_start + at;
 	}
 	return found > 0;
 }
 
-static bool find_globals(struct search *search, struct candidate *candidate, uint64_t file_start)
+static bool find_globals(struct search *search, struct candidate *candidate)
 {
 	struct python_image *image = search->image;
 	const uint64_t *symbols = candidate->symbols;
@@ -172,13 +190,14 @@ static bool find_globals(struct search *search, struct candidate *candidate, uin
 	if (symbols[SYMBOL_HEAD])
 		return leads_to_interpreter(image, symbols[SYMBOL_HEAD]);
 	copy_data(candidate, image);
-	return search_for_heads(image, candidate, file_start);
+	return search_for_heads(image, candidate);
 }
 
 static struct python_build identify(const struct python_image *image, struct candidate *candidate)
 {
 	uint64_t *symbols = candidate->symbols;
-	struct python_build build = { .traces_refs = symbols[SYMBOL_TRACE_REFS] };
+	struct python_build build = { .traces_refs = symbols[SYMBOL_TRACE_REFS] ||
+						     symbols[SYMBOL_TRACE_REFS_2] };
 
 	if (!symbols[SYMBOL_VERSION] || !symbols[SYMBOL_RUNTIME] ||
 	    target_read(image->target, symbols[SYMBOL_VERSION], &build.version, sizeof(uint32_t))) {
@@ -194,39 +213,73 @@ static struct python_build identify(const struct python_image *image, struct can
 	return build;
 }
 
-/* A file with no symbols to go by is searched only if CPython could have been linked into it:
- * a program, or a library that has lost its section headers. */
-static int examine(struct search *search, const struct binary *binary, struct error *err)
+/* A program that embeds CPython may have far more data of its own, but a linker keeps each
+ * library's together. So of a large segment, the part around a known variable is taken. */
+static struct span choose_window(struct span segment, uint64_t anchor)
 {
-	__attribute__((cleanup(candidate_release))) struct candidate candidate = { 0 };
-	const uint64_t *symbols = candidate.symbols;
+	uint64_t before = anchor ? (anchor - segment.start) & ~(uint64_t)7 : 0;
+	uint64_t size = MIN(segment.size, MAX_DATA_SEARCHED);
+	uint64_t skipped = MIN(before - MIN(before, MAX_DATA_SEARCHED / 2), segment.size - size);
+
+	return (struct span){ segment.start + (skipped & ~(uint64_t)7), size + skipped % 8 };
+}
+
+static int examine_data(struct search *search, const struct candidate *file, struct span window,
+			struct error *err)
+{
+	__attribute__((cleanup(candidate_release))) struct candidate candidate = *file;
 	struct python_image *image = search->image;
 
-	binary_find_symbols(binary, symbol_names, SYMBOL_COUNT, candidate.symbols);
+	*image = (struct python_image){ .target = image->target,
+					.data_start = window.start,
+					.data_size = window.size };
+	int r = python_choose_layout(image, identify(image, &candidate), err);
+	if (r == 0 && !find_globals(search, &candidate))
+		return python_explain_not_running(err);
+	return r;
+}
+
+/* CPython may have been linked into any file, and its symbols hidden. But any program may also
+ * hold a version's text, so without symbols one that is not running is not there. */
+static int examine_blindly(struct search *search, const struct binary *binary,
+			   const struct candidate *file, struct error *err)
+{
+	for (size_t i = 0; i < binary->writable_count; i++) {
+		struct span window = choose_window(binary->writable[i], 0);
+
+		if (search->searched_blindly >= MAX_BLIND_SEARCH)
+			break;
+		search->searched_blindly += window.size;
+
+		int r = examine_data(search, file, window, err);
+		if (r != -EAGAIN)
+			return r;
+	}
+	return -ENOENT;
+}
+
+static int examine(struct search *search, const struct binary *binary, struct error *err)
+{
+	struct candidate file = { .file = binary->extent };
+	const uint64_t *symbols = file.symbols;
+
+	binary_find_symbols(binary, symbol_names, SYMBOL_COUNT, file.symbols);
 	bool has_symbols = symbols[SYMBOL_ANY_CPYTHON];
+	uint64_t anchor = symbols[SYMBOL_RUNTIME] ?: symbols[SYMBOL_CURRENT_THREAD];
 	if (symbols[SYMBOL_PYPY])
 		return python_refuse("PyPy", err);
 	if (!binary->is_64_bit)
 		return has_symbols ? python_refuse("32-bit CPython", err) : -ENOENT;
-	if (!has_symbols && (symbols[SYMBOL_RUNTIME] || symbols[SYMBOL_CURRENT_THREAD])) {
+	if (!has_symbols && anchor) {
 		search->copied_runtime = symbols[SYMBOL_RUNTIME];
 		search->copied_current_thread = symbols[SYMBOL_CURRENT_THREAD];
-		return -ENOENT;
 	}
-	if (!has_symbols && !binary->is_program && binary->has_sections)
-		return -ENOENT;
 
-	*image = (struct python_image){ .target = image->target,
-					.data_start = binary->data_start,
-					.data_size = binary->data_size };
-	struct python_build build = identify(image, &candidate);
-	if (!has_symbols && !build.version && !build.runtime)
-		return -ENOENT;
-
-	int r = python_choose_layout(image, build, err);
-	if (r == 0 && !find_globals(search, &candidate, binary->start))
-		return error_set(err, -EAGAIN, "CPython is loaded, but is not running");
-	return r;
+	for (size_t i = 0; has_symbols && i < binary->writable_count; i++)
+		if (span_holds(binary->writable[i], anchor))
+			return examine_data(search, &file,
+					    choose_window(binary->writable[i], anchor), err);
+	return examine_blindly(search, binary, &file, err);
 }
 
 static int explain_unopened(int code, const struct mapping *mapping, struct error *err)
@@ -243,10 +296,11 @@ static int explain_unopened(int code, const struct mapping *mapping, struct erro
 	return -ENOENT;
 }
 
-/* A refusal by name says more than a file that could not be read, which may be of no interest. */
+/* A copy that is not running may be a dead one beside the copy that is refused. Either says more
+ * than a file that could not be read, which may be of no interest. */
 static int rank(int verdict)
 {
-	return verdict == -EAGAIN ? 3 : verdict == -ENOTSUP ? 2 : verdict != -ENOENT;
+	return verdict == -ENOTSUP ? 3 : verdict == -EAGAIN ? 2 : verdict != -ENOENT;
 }
 
 static bool try_mapping(struct search *search, const struct mapping *mapping)
@@ -263,6 +317,24 @@ static bool try_mapping(struct search *search, const struct mapping *mapping)
 	return r == 0;
 }
 
+/* Names only decide the order. The program goes first, wherever it is mapped, since it may own its
+ * library's variables; hundreds of extension modules go last. */
+enum turn {
+	TURN_PROGRAM,
+	TURN_LIBPYTHON,
+	TURN_OTHER,
+	TURN_COUNT
+};
+
+static enum turn turn_of(const struct mapping *mapping)
+{
+	const char *name = basename(mapping->path);
+
+	if (!strstr(name, ".so"))
+		return TURN_PROGRAM;
+	return strstr(name, "libpython") ? TURN_LIBPYTHON : TURN_OTHER;
+}
+
 int python_locate(const struct target *target, struct python_image *ret, struct error *err)
 {
 	const struct mappings *mappings = &target->mappings;
@@ -271,18 +343,13 @@ int python_locate(const struct target *target, struct python_image *ret, struct 
 	ret->target = target;
 	search.verdict = error_set(err, -ENOENT,
 				   "no known runtime: CPython is neither in the symbols of its %zu "
-				   "mapped files nor in its program's data",
+				   "mapped files nor in their data",
 				   mappings->count);
 
-	/* Names only decide the order, to spare opening hundreds of extension modules. */
-	for (int likely = true; likely >= false; likely--) {
-		for (size_t i = 0; i < mappings->count; i++) {
-			const struct mapping *mapping = &mappings->items[i];
-
-			if ((i == 0 || strstr(mapping->path, "libpython")) == likely &&
-			    try_mapping(&search, mapping))
+	for (enum turn turn = 0; turn < TURN_COUNT; turn++)
+		for (size_t i = 0; i < mappings->count; i++)
+			if (turn_of(&mappings->items[i]) == turn &&
+			    try_mapping(&search, &mappings->items[i]))
 				return 0;
-		}
-	}
 	return search.verdict;
 }

@@ -6,6 +6,7 @@
 #include "target/target.h"
 
 #define PYTHON_MAX_HEADS 4
+#define PYTHON_MAX_INTERPRETERS 1024
 
 /* A running CPython: its layout, and where its globals are. An address that is not known is 0. */
 struct python_image {

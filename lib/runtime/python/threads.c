@@ -2,8 +2,9 @@
 
 #include "base/array.h"
 
-#define MAX_INTERPRETERS 1024
 #define STATE_ATTACHED 1
+#define MAX_STATES_COMPARED 1024
+#define MAX_STACK_USED (16 * MIB)
 
 /* Where glibc and musl keep a thread's ID in its descriptor. They put it right after a fork. */
 #if defined(__aarch64__)
@@ -92,6 +93,44 @@ static int list_interpreter(struct python_threads *threads, const struct python_
 	return r;
 }
 
+/* A thread's descriptor lies at the top of its stack, and the main thread's stack above them all.
+ */
+static pid_t find_borrower(const struct python_threads *threads, const struct python_thread *state)
+{
+	const struct python_thread *above = NULL;
+
+	for (size_t i = 0; i < threads->count; i++) {
+		const struct python_thread *other = &threads->items[i];
+
+		if (other->pthread > state->frame && (!above || other->pthread < above->pthread))
+			above = other;
+	}
+	if (!above)
+		return PYTHON_MAIN_THREAD;
+	if (above->pthread == state->pthread || above->pthread - state->frame > MAX_STACK_USED)
+		return 0;
+	return (pid_t)above->native_id;
+}
+
+/* Before 3.13 a thread may enter a sub-interpreter through the state that its maker left there,
+ * with the maker's ID in it. But a state in use points into the C stack of the thread that runs it;
+ * an idle one points into itself. */
+static void find_borrowers(struct python_threads *threads, const struct python_layout *layout)
+{
+	if (!field_exists(layout->cframe.current_frame) || threads->interpreters < 2 ||
+	    threads->count > MAX_STATES_COMPARED)
+		return;
+
+	for (size_t i = 0; i < threads->count; i++) {
+		struct python_thread *state = &threads->items[i];
+		bool is_in_main =
+			state->interpreter == threads->items[threads->count - 1].interpreter;
+
+		if (!is_in_main && state->frame - state->address >= PYTHON_MAX_STRUCT)
+			state->borrower = find_borrower(threads, state);
+	}
+}
+
 /* Of several pointers into the list, the one to its head finds the most. */
 static uint64_t find_newest(const struct python_image *image)
 {
@@ -115,11 +154,12 @@ int python_threads_list(struct python_threads *threads, const struct python_imag
 	threads->count = 0;
 	threads->interpreters = 0;
 	threads->newest_interpreter = python_word(image, image->heads[0]);
-	while (r == 0 && interpreter && threads->interpreters < MAX_INTERPRETERS &&
+	while (r == 0 && interpreter && threads->interpreters < PYTHON_MAX_INTERPRETERS &&
 	       !is_listed(threads, interpreter)) {
 		r = list_interpreter(threads, image, interpreter);
 		interpreter = python_word(image, interpreter + image->layout.interpreter.next);
 	}
+	find_borrowers(threads, &image->layout);
 	if (threads->count == 0 && target_has_ended(image->target))
 		return -ESRCH;
 	return r == -EFAULT ? 0 : r;
@@ -127,6 +167,9 @@ int python_threads_list(struct python_threads *threads, const struct python_imag
 
 bool python_thread_belongs(const struct python_thread *state, const struct thread *thread)
 {
+	if (state->borrower)
+		return state->borrower == PYTHON_MAIN_THREAD ? thread->is_main
+							     : state->borrower == thread->inner_tid;
 	if (state->native_id == (uint64_t)thread->inner_tid)
 		return true;
 	if (state->native_id && !thread->is_main)

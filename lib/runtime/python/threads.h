@@ -7,6 +7,7 @@
 
 #define PYTHON_MAX_THREAD_STATES 16384
 #define PYTHON_C_LIBRARIES 2
+#define PYTHON_MAIN_THREAD (-1)
 
 /* The fields of a PyThreadState that are used. What a version lacks is 0. */
 struct python_thread {
@@ -14,6 +15,8 @@ struct python_thread {
 	uint64_t interpreter;
 	uint64_t gil; /* the one that its interpreter uses, if that is known */
 	pid_t descriptor_ids[PYTHON_C_LIBRARIES]; /* its ID, if the C library is glibc or musl */
+	/* Set if a thread other than its maker runs it: that one's ID, or PYTHON_MAIN_THREAD. */
+	pid_t borrower;
 
 	uint64_t next;
 	uint64_t pthread;

@@ -47,9 +47,17 @@ uint32_t python_version_in(const char *data, size_t size)
 
 ssize_t python_runtime_in(const char *data, size_t size)
 {
-	const char *mark = memmem(data, size, debug_mark, sizeof(debug_mark));
+	/* A debugger holds the mark too, but no version after it. */
+	for (size_t at = 0; at + DEBUG_FREE_THREADED <= size; at += sizeof(uint64_t))
+		if (memcmp(data + at, debug_mark, sizeof(debug_mark)) == 0 &&
+		    field_u64(data, at + DEBUG_VERSION) >> 24 == 3)
+			return (ssize_t)at;
+	return -1;
+}
 
-	return mark ? mark - data : -1;
+int python_explain_not_running(struct error *err)
+{
+	return error_set(err, -EAGAIN, "CPython is loaded, but is not running");
 }
 
 int python_refuse(const char *what, struct error *err)
@@ -103,7 +111,7 @@ int python_choose_layout(struct python_image *image, struct python_build build, 
 	char name[128];
 
 	if (version == 0 || (layout && layout->published && !publishes))
-		return error_set(err, -EAGAIN, "CPython is loaded, but is not running");
+		return python_explain_not_running(err);
 	image->micro = version >> 8 & 0xff;
 	if (layout)
 		image->layout = *layout;

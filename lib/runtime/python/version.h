@@ -23,5 +23,8 @@ struct python_build {
 must_check int python_choose_layout(struct python_image *image, struct python_build build,
 				    struct error *err);
 
+/* Returns -EAGAIN. */
+int python_explain_not_running(struct error *err);
+
 /* Says that `what` is not supported, and what is. Returns -ENOTSUP. */
 int python_refuse(const char *what, struct error *err);
