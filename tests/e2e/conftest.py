@@ -8,6 +8,7 @@ from support import stop
 
 pytest_plugins = [
     "recording",
+    "builds",
     "agent_fixtures",
     "hook_fixtures",
     "runc_fixtures",
