@@ -120,12 +120,20 @@ static char *style_of(const struct label *label, char out[CAPTION_SIZE])
 	return out;
 }
 
-/* Of a function's qualified name, the last part says the most. */
-static const char *shorten_title(const char *title, const char *place, size_t cells)
+/* Of a function's qualified name the last part says the most, and so it does of a delay:
+ * "[waiting for the GIL]" becomes "[GIL]". */
+static void fit_title(const char *title, const char *place, const char *style, size_t cells,
+		      char out[LABEL_TEXT_SIZE])
 {
-	const char *dot = *place ? strrchr(title, '.') : NULL;
+	bool is_delay = text_after(style, "delay");
+	const char *last = is_delay ? strrchr(title, ' ') : *place ? strrchr(title, '.') : NULL;
+	char shorter[LABEL_TEXT_SIZE];
 
-	return dot && caption_cells(title) > cells ? dot + 1 : title;
+	if (last && caption_cells(title) > cells) {
+		snprintf(shorter, sizeof(shorter), "%s%s", is_delay ? "[" : "", last + 1);
+		title = shorter;
+	}
+	caption_fit(title, cells, out, LABEL_TEXT_SIZE);
 }
 
 /* The whole place if it fits after the title, or else the part after its folders, or else none. */
@@ -174,7 +182,7 @@ static void draw_box(const struct flame *flame, const struct box *box, FILE *out
 		label_title(label, title);
 		label_place(label, place);
 	}
-	caption_fit(shorten_title(title, place, cells), cells, fitted, sizeof(fitted));
+	fit_title(title, place, style, cells, fitted);
 	describe(flame, box, title, place, tooltip, sizeof(tooltip));
 	snprintf(corner, sizeof(corner), "%.1f %u", to_pixels(flame, box->start),
 		 box->node->depth * FLAME_ROW_HEIGHT);

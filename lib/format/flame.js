@@ -207,8 +207,9 @@ class FlameGraph {
     if (cells >= minTextCells) {
       const fits = (text) => caption.cells(`${title} ${text}`) <= cells;
       const shown = svgElement("tspan", {}, [place, place.split("/").pop()].find(fits) ?? "");
-      const dot = place && caption.cells(title) > cells ? title.lastIndexOf(".") : -1;
-      const name = caption.fit(title.slice(dot + 1), cells);
+      const last = place ? title.slice(title.lastIndexOf(".") + 1) : title;
+      const shorter = style.startsWith("delay") ? `[${title.split(" ").pop()}` : last;
+      const name = caption.fit(caption.cells(title) > cells ? shorter : title, cells);
       element.append(svgElement("text", { x: 4, y: 13 }, `${name} `, shown));
     }
     return element;

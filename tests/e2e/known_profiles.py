@@ -29,9 +29,10 @@ def sample(stack, count=1, weight=None, pid=12, tid=7, thread="MainThread", comm
     return "\t".join(str(field) for part in [head, *frames] for field in part) + "\n"
 
 
-def write_profile(path, samples, options, title="shop/web-0"):
+def write_profile(path, samples, options, title="shop/web-0", memory_limit=0):
     """Takes options as an annotation has them, the format among them. Returns `path`."""
     with path.open("wb") as out:
-        subprocess.run([BUILD / "tests/write_profile", title, f"rate=100 {options}"], stdout=out,
+        subprocess.run([BUILD / "tests/write_profile", title, f"rate=100 {options}",
+                        str(memory_limit)], stdout=out,
                        input="".join(samples).encode(errors="surrogateescape"), check=True)
     return path

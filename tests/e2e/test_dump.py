@@ -70,7 +70,8 @@ def test_a_thread_that_cannot_be_read_is_listed(scene):
         done = run(PODPROF, "dump", "-p", target.pid)
         return "got no stack for 1 thread" in done.stderr and done.stdout
     text = wait_for(reported, "the frames to be corrupt")
-    assert [int(each) for each in re.findall(r"^Thread (\d+)", text, re.M)] == inner_tids(target.pid)
+    listed = [int(each) for each in re.findall(r"^Thread (\d+)", text, re.M)]
+    assert listed == inner_tids(target.pid)
     assert "could not be read" in text and "sleeper (" in text
 
 

@@ -62,13 +62,15 @@ def test_memory_is_shown_in_bytes(write, open_flamegraph):
         assert f"{name} (app.py:1)\n{amount}" in static_tooltips(path)
 
 
-def test_waiting_ends_in_a_frame_that_says_why(write, open_flamegraph):
-    graph = open_flamegraph(write([sample(["f"], 5, state="running"),
+@pytest.mark.parametrize("scripts", [True, False])
+def test_waiting_ends_in_a_frame_that_says_why(write, open_flamegraph, scripts):
+    graph = open_flamegraph(write([sample(["f"], 4, state="running"),
                                    sample(["f"], 3, state="waiting for the GIL"),
-                                   sample(["f"], 2, state="blocked")], "wall"))
+                                   sample(["f"], 1, state="waiting for a CPU"),
+                                   sample(["f"], 2, state="blocked")], "wall"), scripts)
 
     assert {box.title: round(graph.share(box.title), 2) for box in graph.boxes()} == {
-        "all": 1, "f": 1, "[waiting for the GIL]": 0.3, "[blocked]": 0.2}
+        "all": 1, "f": 1, "[waiting for the GIL]": 0.3, "[CPU]": 0.1, "[blocked]": 0.2}
 
 
 def test_click_zooms_and_reset_returns(graph):

@@ -75,5 +75,11 @@ def test_a_deep_and_wide_profile_is_whole(write):
     assert (len(samples), len(samples[0].stack)) == (10_000, 4096)
 
 
+def test_nothing_is_lost_when_there_is_no_memory_to_spare(tmp_path):
+    stacks = [[frame(f"f{i}", line=line)] for line in (1, 2) for i in range(3000)]
+    path = write_profile(tmp_path / "p.gz", map(sample, stacks), "pprof", memory_limit=1)
+    assert [each.stack for each in pprof_samples(path)] == stacks
+
+
 def test_an_empty_profile_is_valid(write):
     assert pprof_samples(write([])) == []

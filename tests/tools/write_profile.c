@@ -1,6 +1,6 @@
 /* Builds the profile that a test describes, and writes it to standard output.
  *
- * usage: write_profile TITLE OPTIONS < SAMPLES
+ * usage: write_profile TITLE OPTIONS MEMORY_LIMIT < SAMPLES
  *
  * OPTIONS are as in an annotation. SAMPLES has a line for each sample, with tabs between:
  *     COUNT WEIGHT STATE PID TID THREAD COMMAND, then for each frame FUNCTION FILE LINE FIRST_LINE
@@ -88,14 +88,15 @@ int main(int argc, char **argv)
 {
 	auto_profile struct profile profile = { 0 };
 	struct options options = OPTIONS_DEFAULTS;
-	struct error error = { "usage: write_profile TITLE OPTIONS < SAMPLES" };
+	struct error error = { "usage: write_profile TITLE OPTIONS MEMORY_LIMIT < SAMPLES" };
 	auto_free char *line = NULL;
 	size_t size = 0;
 
-	if (argc != 3 || options_parse(&options, argv[2], &error) < 0 || !options.format)
+	if (argc != 4 || options_parse(&options, argv[2], &error) < 0 || !options.format)
 		errx(2, "%s", error.text);
 	must(profile_init(&profile));
 	text_clean(profile.title, sizeof(profile.title), argv[1], strlen(argv[1]));
+	profile.memory_limit = next_number(&argv[3]);
 	profile.mode = options.mode;
 	profile.period_ns = NS_PER_SECOND / options.rate_hz;
 	profile.start_wall_ns = START_WALL_NS;
