@@ -12,6 +12,7 @@ from recording import PODPROF, installed_python
 from support import TOOLS, WORKLOADS, run
 
 MUSL_PYTHON = TOOLS / "python3.11-musl/bin/python"
+DEBUG_PYTHON = TOOLS / "python-debug/usr/bin/python3.11d"
 RIVALS = (WORKLOADS / "rivals.py").read_text()
 ET_EXEC, ET_DYN = 2, 3
 

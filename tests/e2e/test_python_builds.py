@@ -1,5 +1,4 @@
 """However CPython was built and loaded, it is found and read rightly, or refused by name."""
-import json
 import os
 import re
 import struct
@@ -11,12 +10,10 @@ import pytest
 from builds import (ET_DYN, ET_EXEC, MUSL_PYTHON, RIVALS, compile_c, copy_library, copy_program,
                     drop_section_headers, elf_type, environment, hide_symbols, home_of, refusal,
                     section)
-from recording import Frame
-from support import TOOLS, WORKLOADS, run, wait_for
+from support import TOOLS, WORKLOADS, run
 
 full = pytest.mark.full
 OWN_PID_NAMESPACE = ("unshare", "--pid", "--fork", "--kill-child")
-DEBUG_HOME = TOOLS / "python-debug/usr"
 ARCHIVES = {"2.7": "lib/python2.7/config/libpython2.7.a", "3.7": "lib/libpython3.7m.nolto.a",
             "debian": "lib/python3.11/config-*/libpython3.11-pic.a"}
 SYSTEM_LIBRARIES = ("-lm", "-lz", "-lexpat")
@@ -124,25 +121,6 @@ def test_sub_interpreters_are_sampled_beside_the_main_one(spawn, record, version
     profile = record("-p", target.pid, "-m", "wall", samples=30)
     assert names == {"in_main", "in_first", "in_second"}
     assert all(profile.percent(name) > 20 for name in names), profile.stacks
-
-
-@full
-@pytest.mark.parametrize("how, mode", [("block", "wall"), ("spin", "cpu")])
-@pytest.mark.parametrize("python", [MUSL_PYTHON, DEBUG_HOME / "bin/python3.11d"],
-                         ids=["musl", "debug"])
-def test_stacks_equal_the_interpreters_own(workload, record, python, how, mode):
-    held = workload("held.py", how, python=python, announces=True, wrapper=OWN_PID_NAMESPACE)
-    pid = int(run("pgrep", "-P", held.pid).stdout)
-    expected = {tuple(Frame(*frame) for frame in stack) for stack in json.loads(held.line).values()}
-    seen = set()
-
-    def see_more():
-        profile = record("-p", pid, "-m", mode, "-r", 1000, "--full-filenames", samples=300)
-        seen.update(stack for stack in profile.stacks if stack[0].function != "<module>")
-        return len(seen) >= len(expected)
-
-    wait_for(see_more, "every thread to be sampled")
-    assert seen == expected
 
 
 @full

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from recording import VERSIONS, Frame, installed_python
+from builds import DEBUG_PYTHON
+from recording import FREE_THREADED, VERSIONS, Frame, installed_python, pythons
 from support import ROOT, run, wait_for
 
 OWN_PID_NAMESPACE = ("unshare", "--pid", "--fork", "--kill-child")
@@ -16,9 +17,10 @@ def only_child(process):
 
 
 @pytest.mark.parametrize("how, mode", [("block", "wall"), ("spin", "cpu")])
-def test_stacks_equal_the_interpreters_own(workload, record, every_python, how, mode):
-    held = workload("held.py", how, python=every_python, announces=True,
-                    wrapper=OWN_PID_NAMESPACE)
+@pytest.mark.parametrize("build", [*pythons(*VERSIONS, *FREE_THREADED, "3.11-musl"),
+                                   pytest.param(DEBUG_PYTHON, id="debug", marks=pytest.mark.full)])
+def test_stacks_equal_the_interpreters_own(workload, record, build, how, mode):
+    held = workload("held.py", how, python=build, announces=True, wrapper=OWN_PID_NAMESPACE)
     expected = {tuple(Frame(*frame) for frame in stack) for stack in json.loads(held.line).values()}
 
     seen = set()
@@ -103,6 +105,6 @@ def test_corrupt_memory_costs_that_thread_alone(scene, recorder, python, damage)
 
 @pytest.mark.full
 def test_layouts_match_the_interpreters_headers():
-    pythons = [installed_python(version) for version in VERSIONS]
-    generated = run(sys.executable, ROOT / "scripts/python-layouts", *pythons).stdout
+    programs = [installed_python(version) for version in VERSIONS]
+    generated = run(sys.executable, ROOT / "scripts/python-layouts", *programs).stdout
     assert generated == (ROOT / "lib/runtime/python/layouts.c").read_text()
