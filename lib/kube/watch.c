@@ -44,8 +44,9 @@ struct kube_watch {
 	bool connected;
 
 	enum step step;
-	struct buffer version;   /* the latest resourceVersion, once a list is whole */
-	struct buffer next_page; /* a token, while a list is under way */
+	struct buffer version;      /* the latest resourceVersion, once a list is whole */
+	struct buffer next_page;    /* a token, while a list is under way */
+	uint64_t tolerant_until_ns; /* of events that cannot be read */
 
 	/* One of these two is always at work. */
 	struct kube_call *call;
@@ -200,6 +201,20 @@ static int take_pod_event(struct kube_watch *watch, const char *type, const stru
 	return 0;
 }
 
+/* It may have been a deletion, so a list must follow. But a tenant can make a pod too large to read
+ * and change it at will, so only the first in a while ends the watch; the rest wait for its end. */
+static int skip_event(struct kube_watch *watch, int code, struct error *err)
+{
+	uint64_t now_ns = clock_monotonic_ns();
+
+	watch->step = STEP_LIST_CACHED;
+	count_skipped(watch, code, err);
+	if (code != -ENOMEM && now_ns < watch->tolerant_until_ns)
+		return 0;
+	watch->tolerant_until_ns = now_ns + WATCH_SECONDS * NS_PER_SECOND;
+	return code;
+}
+
 static int on_event(void *context, const char *text, size_t len, struct error *err)
 {
 	struct kube_watch *watch = context;
@@ -213,11 +228,8 @@ static int on_event(void *context, const char *text, size_t len, struct error *e
 		return take_error_event(watch, object, err);
 	if (r == 0 && !text_equal(type, "BOOKMARK"))
 		r = take_pod_event(watch, type, object, err);
-	if (r < 0) {
-		/* It may have been a deletion, and resuming would only bring it again. */
-		watch->step = STEP_LIST_CACHED;
-		return count_skipped(watch, r, err);
-	}
+	if (r < 0)
+		return skip_event(watch, r, err);
 
 	const char *version = json_string(json_at(object, "metadata", "resourceVersion"));
 	return version && version[0] ? remember(&watch->version, version, err) : 0;

@@ -218,8 +218,13 @@ def test_unreadable_pod_hides_no_other(api, probe, make):
     assert "skipped an object" in probe.next("trouble")["error"]
     expect_list(api).reply(200, pod_list(pod("a"), bad, pod("b"), version=12))
     assert summarize(probe.until("synced")) == ["added a", "added b"]
-    expect_watch(api, 12)
+    watch = expect_watch(api, 12)
     assert probe.state()["objects_skipped"] == 2
+
+    # When it comes again the watch goes on, and the list waits for its end.
+    watch.begin().send(event("MODIFIED", bad), event("ADDED", pod("c", 14))).end()
+    assert summarize([probe.next("added")]) == ["added c"]
+    expect_list(api)
 
 
 def test_late_deletion_spares_the_namesake(api, probe):
