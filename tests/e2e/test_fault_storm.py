@@ -26,7 +26,7 @@ NAMESPACE = "shop"
 STORE_DOWN = {*range(5, 13), *range(28, 36)}
 API_DOWN = {*range(16, 20), *range(32, 35)}
 DISK_FULL = {*range(10, 15), *range(22, 26), *range(42, 45)}
-# Most kills follow a step closely, since the narrow windows lie there. All but SAVING are log lines.
+# Most kills closely follow a step, where the narrow windows lie. All but SAVING are log lines.
 SAVING = "a pod's folder appears"
 CUES = [None, "agent started", "pods listed", "request accepted", "job started", SAVING, SAVING,
         SAVING, "profile saved", "profile uploaded", "request done"]
