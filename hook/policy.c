@@ -13,9 +13,9 @@
 
 bool policy_list_holds(const char *list, const char *name)
 {
-	/* A pod of unknown namespace may be in the very one that is excluded. */
-	if (text_equal(name, POLICY_UNKNOWN_NAMESPACE) && patterns_have_exclusion(list))
-		return false;
+	/* It may be any namespace, so the list must hold all. Only "*" matches an empty name. */
+	if (text_equal(name, POLICY_UNKNOWN_NAMESPACE))
+		return !patterns_have_exclusion(list) && patterns_match(list, "");
 	return patterns_match(list, name);
 }
 

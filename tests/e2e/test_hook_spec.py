@@ -96,6 +96,8 @@ def test_refusal_leaves_the_spec_and_is_logged(hook, given, reason):
     ("(none)", spec(ASK), True),
     ("(none)", spec(ASK, cgroupsPath="/kubepods/pod1/c"), False),
     ("* !prod", spec(ASK, cgroupsPath="/kubepods/pod1/c"), False),
+    ("*n*", spec(ASK, cgroupsPath="/kubepods/pod1/c"), False),
+    ("dev *", spec(ASK, cgroupsPath="/kubepods/pod1/c"), True),
     ("dev", {**spec(), "process": {"capabilities": None}}, True),
     ("dev", {**spec(), "process": {"cwd": "/"}}, True),
 ])
