@@ -90,12 +90,25 @@ static int set_path(struct config *config, const char *table, const char *key, c
 	return toml_set(&config->text, table, key, quoted.data, TOML_SETTING, err);
 }
 
+/* Asks the file itself, since `config` has an earlier install's changes undone. */
+static bool is_wrapped(const struct setup *setup, const struct config *config)
+{
+	auto_buffer struct buffer text = { 0 };
+	char found[PATH_MAX];
+
+	return setup_read_settings(setup, &text, NULL) == 0 &&
+	       toml_get(buffer_text(&text), config->options, "BinaryName", found) &&
+	       text_equal(found, setup->wrapper);
+}
+
 static int use_wrapper(struct setup *setup, struct config *config, struct error *err)
 {
 	char found[PATH_MAX];
 
-	if (!toml_get(buffer_text(&config->text), config->options, "BinaryName", found) ||
-	    found[0] == '\0')
+	if (setup->record.real_runtime && is_wrapped(setup, config))
+		text_copy(found, sizeof(found), setup->record.real_runtime);
+	else if (!toml_get(buffer_text(&config->text), config->options, "BinaryName", found) ||
+		 found[0] == '\0')
 		text_copy(found, sizeof(found), "runc");
 	int r = setup_wrap(setup, found, err);
 	return r < 0 ? r : set_path(config, config->options, "BinaryName", setup->wrapper, err);

@@ -87,6 +87,13 @@ def test_containerd_is_set_up_and_restored_to_the_byte(root, text, plugin, name,
     assert config.read_bytes() == text.encode()
 
 
+@pytest.mark.parametrize("manager", ["containerd", "docker"])
+def test_an_upgrade_keeps_the_chosen_runtime(root, manager):
+    root.run("install", manager, "--real-runtime", "/usr/bin/gpu-runtime")
+    root.run("install", manager)
+    assert root.record(manager)["real_runtime"] == "/usr/bin/gpu-runtime"
+
+
 def test_a_setting_added_since_stays_in_its_table(root):
     config = root.write(CONTAINERD, "version = 2\n")
     root.run("install", "containerd")
