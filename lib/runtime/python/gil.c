@@ -23,7 +23,7 @@ enum lock_state python_gil_state(const struct python_image *image,
 	    target_read(image->target, state->gil, copy, layout->gil.locked + sizeof(int32_t)) < 0)
 		return LOCK_UNKNOWN;
 
-	/* Before 3.9 the GIL is made only once there is a second thread. */
+	/* Until the GIL has been made, there is only the thread that starts the interpreter. */
 	int32_t locked = field_i32(copy, layout->gil.locked);
 	if (locked < 0)
 		return LOCK_HELD;
