@@ -10,6 +10,9 @@
  */
 #define BLIP_NS (100 * NS_PER_US)
 
+/* A thread that has not run for this long is no longer watched for being woken. */
+#define PARKED_NS (2 * NS_PER_SECOND)
+
 /* A thread on a CPU counts. One that was put off its CPU may have been displaced by this very
  * profiler, and then counts too; or by other work or a CPU limit, and then does not. The kernel's
  * own count settles it: such a thread is sampled while samples fall short of that count. */
@@ -52,6 +55,19 @@ static bool sleeps_on_lock(const struct sampled_process *process, struct sampled
 	if (r != -EAGAIN)
 		thread->sleeps_on_lock = r == 0 && thread->futex_is_lock;
 	return thread->sleeps_on_lock;
+}
+
+/* Under a CPU limit, most waiting for a CPU comes straight after a sleep. Seeing it takes a long
+ * read, which parked threads are spared. */
+static bool has_been_woken(struct sampled_thread *thread, uint64_t now_ns)
+{
+	uint64_t active_ns = thread->kernel.active_ns;
+	bool is_parked = active_ns == thread->opened_ns || now_ns - active_ns > PARKED_NS;
+
+	if (thread->woken_ns <= active_ns && !is_parked && now_ns > active_ns &&
+	    thread_is_runnable(&thread->kernel))
+		thread->woken_ns = now_ns;
+	return thread->woken_ns > active_ns;
 }
 
 static enum profile_state judge_runnable(struct sampled_thread *thread, bool may_run,
@@ -98,6 +114,8 @@ static int sample_thread(struct sampler *sampler, struct sampled_process *proces
 		state = judge_runnable(thread, may_run, sampler->weight_ns);
 	else if (mode == PROFILE_WALL && sleeps_on_lock(process, thread))
 		state = PROFILE_WAITING_FOR_GIL;
+	else if (mode == PROFILE_WALL && has_been_woken(thread, sampler->now_ns))
+		state = PROFILE_WAITING_FOR_CPU;
 	if (!is_wanted(mode, thread, state))
 		return 0;
 

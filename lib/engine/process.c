@@ -122,7 +122,7 @@ static bool has_thread(const struct sampled_process *process, pid_t tid)
 
 static void add_thread(struct sampled_process *process, pid_t tid, uint64_t now_ns)
 {
-	struct sampled_thread thread = { .stack = NAMED_STACK_NONE };
+	struct sampled_thread thread = { .stack = NAMED_STACK_NONE, .opened_ns = now_ns };
 
 	if (process->thread_count == ENGINE_MAX_THREADS ||
 	    array_reserve(&process->threads, &process->thread_capacity,

@@ -17,6 +17,9 @@ struct sampled_thread {
 	struct named_stack stack;
 	enum lock_state lock;
 
+	uint64_t opened_ns;
+	uint64_t woken_ns; /* when it was last found woken, but yet to run */
+
 	uint64_t sleep_checked_ns;
 	bool sleeps_on_lock;
 	uint64_t futex; /* the last that it was seen to sleep on */

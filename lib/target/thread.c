@@ -121,6 +121,17 @@ int thread_refresh(struct thread *thread, uint64_t now_ns)
 	return r < 0 ? r : thread_apply_status(thread, text);
 }
 
+bool thread_is_runnable(const struct thread *thread)
+{
+	char text[KIB]; /* the state comes early */
+
+	if (read_text(thread->files.status_fd, text, sizeof(text)) < 0)
+		return false;
+
+	const char *state = proc_status_field(text, "State");
+	return state && state[0] == '\t' && state[1] == 'R';
+}
+
 int thread_read_memory(const struct thread *thread, struct thread_memory *ret)
 {
 	char text[2 * KIB];

@@ -2,8 +2,9 @@
  *
  * The kernel's state R covers a thread that is on a CPU and one that only wants to be. Two of its
  * counters tell them apart: a thread is on a CPU when it has arrived on one (`schedstat`) more
- * often than it has left (`status`). And while `schedstat` stands still nothing has changed, so
- * a parked thread costs one short read. */
+ * often than it has left (`status`). And while `schedstat` stands still the thread has not run,
+ * so a parked thread costs one short read. It may have been woken, though: see thread_is_runnable.
+ */
 #pragma once
 
 #include "target/target.h"
@@ -55,6 +56,9 @@ must_check int thread_refresh(struct thread *thread, uint64_t now_ns);
 /* For a thread that was opened with `reads_memory`. */
 must_check int thread_read_memory(const struct thread *thread, struct thread_memory *ret);
 void thread_close(struct thread *thread);
+
+/* Asks the kernel afresh. A refresh takes a woken thread for blocked until it has had a CPU. */
+bool thread_is_runnable(const struct thread *thread);
 
 /* The pure halves of a refresh. The first says whether `status` needs to be read. */
 bool thread_apply_schedstat(struct thread *thread, const char *text);

@@ -29,6 +29,22 @@ def test_shares_are_right_when_podprof_displaces_its_target(workload, record):
     assert_known_shares(profile)
 
 
+def test_a_woken_thread_that_gets_no_cpu_is_not_blocked(workload, scene, record):
+    scene("spinner_among_sleepers", wrapper=ONE_CPU)
+    target = workload("napping.py", announces=True, wrapper=ONE_CPU)
+
+    def waited_seconds():
+        with open(f"/proc/{target.pid}/schedstat") as counters:
+            return int(counters.read().split()[1]) / 1e9
+
+    def most_of_the_wait_is_seen():
+        before = waited_seconds()
+        profile = record("-p", target.pid, "-m", "wall", "--states", "-r", 100, samples=200)
+        return profile.count("[waiting for a CPU]") / 100 > (waited_seconds() - before) / 2 > 0
+
+    wait_for(most_of_the_wait_is_seen, "samples to match the kernel's count of waiting")
+
+
 def test_waiting_for_a_cpu_is_not_cpu_time(scene, record):
     target, _rival = [scene("spinner_among_sleepers", wrapper=ONE_CPU) for _ in range(2)]
     cpu = record("-p", target.pid, "-r", 1000, samples=1500).summary["cpu"]
