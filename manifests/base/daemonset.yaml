@@ -61,6 +61,9 @@ spec:
               value: /host/sys/fs/cgroup
             - name: PODPROF_LISTEN
               value: ":9473"
+            # For `kubectl podprof`, on the pod's loopback alone.
+            - name: PODPROF_DOWNLOAD_PORT
+              value: "9474"
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -7,5 +7,7 @@ resources:
   - namespace.yaml
   - rbac.yaml
   - admission-policy.yaml
+  - user-roles.yaml
+  - user-policy.yaml
   - priority-class.yaml
   - daemonset.yaml

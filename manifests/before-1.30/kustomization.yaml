@@ -1,5 +1,5 @@
 # `minimal`, less what Kubernetes before 1.30 does not know. With no admission policy, the agent's
-# token can patch any field of any pod.
+# token can patch any field of any pod, and so can the users' roles wherever they are bound.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
