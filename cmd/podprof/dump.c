@@ -1,17 +1,10 @@
 /* podprof dump: every thread's stack, now. */
-#include <inttypes.h>
-#include <sys/eventfd.h>
+#include <string.h>
 
-#include "base/cleanup.h"
-#include "base/clock.h"
 #include "commands.h"
-#include "dump_print.h"
+#include "dump/print.h"
 #include "progress.h"
 #include "target.h"
-
-#define RATE_HZ 25
-/* The job is stopped as soon as the roll call is complete. This is for when it never is. */
-#define LONGEST_NS (2 * NS_PER_SECOND)
 
 static const char usage[] =
 	"usage: podprof dump TARGET [OPTION...]\n\n"
@@ -40,31 +33,30 @@ static const struct option long_options[] = {
 	{ 0 },
 };
 
-struct dump {
+struct dumping {
 	struct target_choice target;
 	struct job_spec spec;
 	bool wants_json;
 	bool wants_native;
 	bool wants_help;
-	struct rollcall rollcall;
-	int stop_fd;
+	struct dump dump;
 };
 
-static int take_option(struct dump *dump, int option, struct error *err)
+static int take_option(struct dumping *dumping, int option, struct error *err)
 {
 	switch (option) {
 	case OPTION_TASKS:
-		return options_set(&dump->spec.options, "tasks", NULL, err);
+		return options_set(&dumping->spec.options, "tasks", NULL, err);
 	case OPTION_FULL_FILENAMES:
-		return options_set(&dump->spec.options, "full-filenames", NULL, err);
+		return options_set(&dumping->spec.options, "full-filenames", NULL, err);
 	case 'j':
-		dump->wants_json = true;
+		dumping->wants_json = true;
 		return 0;
 	case 'n':
-		dump->wants_native = true;
+		dumping->wants_native = true;
 		return 0;
 	case 'h':
-		dump->wants_help = true;
+		dumping->wants_help = true;
 		return 0;
 	case OPTION_NONBLOCKING:
 		return 0;
@@ -77,129 +69,72 @@ static int take_option(struct dump *dump, int option, struct error *err)
 				 "--core is not supported: podprof reads running processes only; "
 				 "give -p PID or --container ID");
 	default:
-		return target_take_option(&dump->target, option, optarg, err);
+		return target_take_option(&dumping->target, option, optarg, err);
 	}
 }
 
-static int parse_arguments(struct dump *dump, int argc, char **argv, struct error *err)
+static int parse_arguments(struct dumping *dumping, int argc, char **argv, struct error *err)
 {
 	int r = 0;
 
 	for (int option; r == 0 && (option = next_option(argc, argv, letters, long_options, err));)
-		r = option < 0 ? option : take_option(dump, option, err);
+		r = option < 0 ? option : take_option(dumping, option, err);
 	if (r == 0)
-		r = target_take_command(&dump->target, argv + optind, err);
-	if (r < 0 || dump->wants_help)
+		r = target_take_command(&dumping->target, argv + optind, err);
+	if (r < 0 || dumping->wants_help)
 		return r;
-	if (dump->target.command || !target_is_chosen(&dump->target))
+	if (dumping->target.command || !target_is_chosen(&dumping->target))
 		return error_set(err, -EINVAL,
 				 "give a target that is already running: -p PID or --container ID");
-	return 0;
+	return options_settle(&dumping->spec.options, OPTIONS_MAX_RATE_HZ, err);
 }
 
-static int on_sample(void *context, const struct profile *profile,
-		     const struct engine_sample *sample)
+static void say_what_is_missing(const struct dump_page *page)
 {
-	struct dump *dump = context;
+	auto_buffer struct buffer gaps = { 0 };
 
-	return rollcall_note(&dump->rollcall, profile, sample);
-}
-
-static void on_progress(void *context, const struct profile *profile,
-			const struct job_summary *summary)
-{
-	const struct dump *dump = context;
-
-	(void)profile;
-	if (rollcall_is_complete(&dump->rollcall, summary))
-		eventfd_write(dump->stop_fd, 1);
-}
-
-static void say_what_is_missing(const struct job_summary *summary, size_t unreadable)
-{
-	progress_list_left_out(summary);
-	if (summary->processes_omitted > 0)
-		say("left out %zu processes past the first %d; choose one with -p",
-		    summary->processes_omitted, SUMMARY_MAX_PROCESSES);
-	if (unreadable > 0)
-		say("got no stack for %zu thread%s", unreadable, unreadable == 1 ? "" : "s");
-	else if (summary_dropped(summary) >= summary->counters.ticks)
-		say("%" PRIu64 " readings of a stack failed; a task may be missing, or a thread be "
-		    "shown as it was a moment earlier",
-		    summary_dropped(summary));
-	if (summary->counters.tasks_unsupported > 0)
-		say(SUMMARY_NO_TASKS);
+	progress_list_left_out(page->summary);
+	dump_list_gaps(page, &gaps);
+	for (char *rest = gaps.data; rest && *rest;)
+		say("%s", strsep(&rest, "\n"));
 }
 
 static int on_window(void *context, const struct profile *profile,
 		     const struct job_summary *summary, struct error *err)
 {
-	const struct dump *dump = context;
-	struct dump_printer printer = {
+	const struct dumping *dumping = context;
+	struct dump_page page = {
+		.dump = &dumping->dump,
 		.profile = profile,
-		.view = &dump->spec.options.view,
-		.as_json = dump->wants_json,
+		.summary = summary,
+		.view = &dumping->spec.options.view,
+		.as_json = dumping->wants_json,
 	};
-	size_t unreadable = 0;
-	int r = 0;
 
-	dump_print_begin(&printer);
-	for (size_t i = 0; r == 0 && i < summary->process_count; i++) {
-		auto_dump_process struct dump_process process = { 0 };
-
-		if (summary->processes[i].state != PROCESS_ATTACHED)
-			continue;
-		r = rollcall_describe(&dump->rollcall, profile, summary, &summary->processes[i],
-				      &process);
-		dump_print_process(&printer, &process);
-		for (size_t j = 0; j < process.count; j++)
-			unreadable += process.entries[j].reading == DUMP_UNREADABLE;
-	}
-
-	int printed = dump_print_end(&printer, summary, err);
-	say_what_is_missing(summary, unreadable);
-	return r < 0 ? error_no_memory(err) : printed;
-}
-
-static int take_dump(struct dump *dump, struct error *err)
-{
-	const struct job_observer observer = {
-		.context = dump,
-		.sample = on_sample,
-		.progress = on_progress,
-		.window = on_window,
-	};
-	auto_close int stop_fd = eventfd(0, EFD_CLOEXEC);
-
-	if (stop_fd < 0)
-		return error_sys(err, -errno, "create an eventfd");
-	int r = target_aim(&dump->target, &dump->spec, err);
-	if (r < 0)
-		return r;
-
-	dump->stop_fd = stop_fd;
-	rollcall_init(&dump->rollcall);
-	r = job_run(&dump->spec, &observer, stop_fd, err);
-	rollcall_deinit(&dump->rollcall);
+	int r = dump_print(&page, stdout, err);
+	if (fflush(stdout) != 0 || ferror(stdout))
+		r = error_sys(err, errno ? -errno : -EIO, "write the dump");
+	say_what_is_missing(&page);
 	return r;
 }
 
 int command_dump(int argc, char **argv)
 {
-	struct dump dump = {
-		.spec.options = { .mode = PROFILE_WALL,
-				  .rate_hz = RATE_HZ,
-				  .duration_ns = LONGEST_NS },
-	};
+	struct dumping dumping = { .spec.options = OPTIONS_DEFAULTS };
+	const struct job_observer observer = { .context = &dumping, .window = on_window };
 	struct error err = { 0 };
 
-	if (parse_arguments(&dump, argc, argv, &err) < 0)
+	dumping.spec.options.format = &format_dump;
+	if (parse_arguments(&dumping, argc, argv, &err) < 0)
 		return fail_usage("dump", &err);
-	if (dump.wants_help) {
+	if (dumping.wants_help) {
 		fputs(usage, stdout);
 		return EXIT_SUCCESS;
 	}
-	if (dump.wants_native)
+	if (dumping.wants_native)
 		say(NATIVE_NOTICE);
-	return take_dump(&dump, &err) < 0 ? fail(&err) : EXIT_SUCCESS;
+	if (target_aim(&dumping.target, &dumping.spec, &err) < 0 ||
+	    dump_run(&dumping.dump, &dumping.spec, &observer, -1, &err) < 0)
+		return fail(&err);
+	return EXIT_SUCCESS;
 }

@@ -1,4 +1,4 @@
-#include "dump_rollcall.h"
+#include "dump/rollcall.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,0 +1,62 @@
+#include "dump/dump.h"
+
+static void on_started(void *context)
+{
+	const struct job_observer *observer = ((struct dump *)context)->observer;
+
+	if (observer->started)
+		observer->started(observer->context);
+}
+
+static void on_opened(void *context, pid_t pid, const char *name)
+{
+	const struct job_observer *observer = ((struct dump *)context)->observer;
+
+	if (observer->opened)
+		observer->opened(observer->context, pid, name);
+}
+
+static int on_sample(void *context, const struct profile *profile,
+		     const struct engine_sample *sample)
+{
+	struct dump *dump = context;
+
+	return rollcall_note(&dump->rollcall, profile, sample);
+}
+
+static bool has_enough(void *context, const struct job_summary *summary)
+{
+	const struct dump *dump = context;
+
+	return rollcall_is_complete(&dump->rollcall, summary);
+}
+
+static int on_window(void *context, const struct profile *profile,
+		     const struct job_summary *summary, struct error *err)
+{
+	const struct job_observer *observer = ((struct dump *)context)->observer;
+
+	return observer->window(observer->context, profile, summary, err);
+}
+
+int dump_run(struct dump *dump, const struct job_spec *spec, const struct job_observer *observer,
+	     int stop_fd, struct error *err)
+{
+	const struct job_observer own = {
+		.context = dump,
+		.started = on_started,
+		.opened = on_opened,
+		.sample = on_sample,
+		.has_enough = has_enough,
+		.window = on_window,
+	};
+	struct job_spec brief = *spec;
+
+	/* It needs the same few ticks however long they take. */
+	brief.cpu_budget = 0;
+	dump->observer = observer;
+	rollcall_init(&dump->rollcall);
+	int r = job_run(&brief, &own, stop_fd, err);
+	rollcall_deinit(&dump->rollcall);
+	return r;
+}

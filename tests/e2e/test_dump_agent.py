@@ -1,0 +1,61 @@
+"""format=dump by annotation: the real agent, the real hook and runc containers."""
+from pathlib import Path
+
+import pytest
+
+from agent_fixtures import ours, summary_of
+from recording import PODPROF
+from support import run, wait_for
+
+DEADLOCK = ("python3", "-c", """import threading
+def stuck(lock, token):
+    lock.acquire()
+lock = threading.Lock()
+lock.acquire()
+threading.Thread(target=stuck, args=(lock, "hunter" + str(2)), name="courier").start()
+print(flush=True)
+stuck(lock, None)
+""")
+
+
+@pytest.fixture
+def hung(agent, runc):
+    def start(**annotations):
+        container = runc.run(*DEADLOCK, uid=1000, hooks=agent.hooks,
+                             annotations=ours(**annotations))
+        wait_for(lambda: run(PODPROF, "dump", "-p", container.pid, check=False).stdout
+                 .count("stuck (") == 2, "both threads to hang")
+    return start
+
+
+def saved_dump(agent):
+    agent.wait("request done")
+    profile = agent.wait("profile saved")["path"]
+    assert not summary_of(profile)["partial"]
+    return Path(profile.replace(".pb.gz", ".dump.txt")).read_text()
+
+
+def test_a_hung_container_gives_every_stack_at_once_whatever_its_defaults(agent, hung):
+    hung(profile="format=dump", options="duration=1h mode=cpu")
+    text = saved_dump(agent.start())
+
+    assert '\nThread 1 "MainThread": blocked\n    stuck (<string>:3)\n    <module> (' in text
+    assert '"courier": blocked\n    stuck (<string>:3)\n' in text
+    assert "hunter2" not in text
+
+
+def test_locals_are_refused_unless_the_operator_allows_them(agent, hung):
+    hung(profile="dump locals")
+    assert "--allow-locals" in agent.start().wait("request failed")["message"]
+    assert all(line["read"] == "nothing" for line in agent.lines("audit"))
+
+
+def test_a_dump_cannot_be_continuous(agent, hung):
+    hung(schedule="@continuous", options="format=dump")
+    agent.start()
+    wait_for(lambda: "cannot be @continuous" in agent.text(), "the refusal")
+
+
+def test_record_points_to_the_dump_command():
+    done = run(PODPROF, "record", "-p", 1, "-f", "dump", check=False)
+    assert done.returncode == 2 and "podprof dump" in done.stderr
