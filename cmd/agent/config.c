@@ -135,6 +135,8 @@ static const struct flag flags[] = {
 
 	{ "require-grant", NULL, parse_switch, AT(require_grant),
 	  .help = "touch only containers that hold a grant from podprof-hook" },
+	{ "allow-locals", NULL, parse_switch, AT(allow_locals),
+	  .help = "let a dump show the values of variables, which may be secrets" },
 	{ "allow-namespaces", "PATTERNS", parse_patterns, AT(allow_namespaces),
 	  .help = "profile only these namespaces, such as shop,team-*" },
 	{ "deny-namespaces", "PATTERNS", parse_patterns, AT(deny_namespaces),

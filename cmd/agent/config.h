@@ -21,6 +21,7 @@ struct config {
 	struct store_settings store;
 
 	bool require_grant;
+	bool allow_locals;
 	const char *allow_namespaces;
 	const char *deny_namespaces;
 	struct config_lines {

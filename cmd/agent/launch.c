@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "container/identity.h"
+#include "scope.h"
 
 /* Less than a whole ID could match the start of another pod's container. */
 static int check_id(const char *id, struct error *err)
@@ -99,6 +100,9 @@ int launch_prepare(const struct run *run, struct buffer *spec, struct error *err
 	auto_grant struct grant grant = { 0 };
 
 	int r = agent->kube ? check_id(run->order.container_id, err) : 0;
+	/* The request may have been accepted by an agent with other flags. */
+	if (r == 0)
+		r = scope_check_locals(agent->config, &run->order.options, err);
 	if (r == 0 && (!agent->kube || agent->config->require_grant))
 		r = find_grant(run, &grant, err);
 	return r < 0 ? r : write_spec(run, &grant, spec, err);

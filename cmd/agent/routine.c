@@ -102,6 +102,9 @@ static int resolve_options(const struct tracker *tracker, struct source source,
 	if (r < 0 || !continuous)
 		return r;
 
+	if (options->format == &format_dump)
+		return error_set(err, -EINVAL,
+				 "a dump cannot be @continuous; use a schedule like @every 1m");
 	options->duration_ns = 0;
 	if (tracker->agent->queue.slots.standing == 0)
 		return error_set(err, -ENOSPC,

@@ -62,6 +62,16 @@ struct options scope_defaults(const struct config *config)
 	return options;
 }
 
+int scope_check_locals(const struct config *config, const struct options *options,
+		       struct error *err)
+{
+	if (options->locals && !config->allow_locals)
+		return error_set(err, -EPERM,
+				 "this node does not show variables; leave locals out, or ask its "
+				 "operator for --allow-locals");
+	return 0;
+}
+
 int scope_check_caps(const struct config *config, const struct options *options, struct error *err)
 {
 	char asked[DURATION_TEXT_SIZE], cap[DURATION_TEXT_SIZE];
@@ -78,7 +88,7 @@ int scope_check_caps(const struct config *config, const struct options *options,
 				 options->duration_ns ? duration_format(options->duration_ns, asked)
 						      : "unlimited",
 				 duration_format(config->max_duration_ns, cap));
-	return 0;
+	return scope_check_locals(config, options, err);
 }
 
 static int check_count(const struct pod *pod, const struct options *options, struct error *err)

@@ -29,7 +29,11 @@ must_check int scope_check(const struct config *config, const struct pod *pod, s
 /* What a job does unless it is told otherwise. */
 struct options scope_defaults(const struct config *config);
 
-/* Returns -ERANGE, naming the flag, if `options` go past the node's caps. */
+/* Returns -EPERM, naming the flag, if `options` ask for variables and the node shows none. */
+must_check int scope_check_locals(const struct config *config, const struct options *options,
+				  struct error *err);
+
+/* Returns -ERANGE, naming the flag, if `options` go past the node's caps; or as above. */
 must_check int scope_check_caps(const struct config *config, const struct options *options,
 				struct error *err);
 

@@ -9,12 +9,17 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/json_writer.h"
+#include "dump/print.h"
 #include "job/job.h"
 #include "store/snapshot.h"
+
+/* A few names can make a stack of megabytes, and a process can have thousands of those. */
+#define MAX_DUMP_SIZE (32 * MIB)
 
 struct supervision {
 	struct job_spec job;
 	struct snapshot_spec snapshot;
+	struct dump dump;
 	int report_fd;
 	uint64_t reported_ns;
 	struct buffer line;
@@ -108,6 +113,38 @@ static int on_window(void *context, const struct profile *profile,
 	return 0;
 }
 
+/* Nobody sees the agent's standard error, so the file itself says what it lacks. */
+static int write_dump(void *context, FILE *out, struct error *err)
+{
+	struct dump_page *page = context;
+	auto_buffer struct buffer gaps = { 0 };
+
+	int r = dump_print(page, out, err);
+	dump_list_gaps(page, &gaps);
+	if (gaps.len > 0)
+		fprintf(out, "\n%s", gaps.data);
+	return r;
+}
+
+static int on_dump(void *context, const struct profile *profile, const struct job_summary *summary,
+		   struct error *err)
+{
+	struct supervision *self = context;
+	struct dump_page page = {
+		.dump = &self->dump,
+		.profile = profile,
+		.summary = summary,
+		.view = &self->snapshot.view,
+		.size_limit = MAX_DUMP_SIZE,
+	};
+
+	self->snapshot.write = write_dump;
+	self->snapshot.context = &page;
+	int r = on_window(self, profile, summary, err);
+	self->snapshot.context = NULL;
+	return r;
+}
+
 static struct job_subject read_subject(const struct json *subject)
 {
 	return (struct job_subject){
@@ -193,7 +230,7 @@ static int hide_standard_streams(struct supervision *self, struct error *err)
 
 static int supervise(struct supervision *self, struct error *err)
 {
-	const struct job_observer observer = {
+	struct job_observer observer = {
 		.context = self,
 		.started = on_started,
 		.opened = on_opened,
@@ -221,7 +258,12 @@ static int supervise(struct supervision *self, struct error *err)
 		return -EIO;
 
 	auto_close int stop_fd = open_stop_signal(err);
-	return stop_fd < 0 ? stop_fd : job_run(&self->job, &observer, stop_fd, err);
+	if (stop_fd < 0)
+		return stop_fd;
+	if (self->job.options.format != &format_dump)
+		return job_run(&self->job, &observer, stop_fd, err);
+	observer.window = on_dump;
+	return dump_run(&self->dump, &self->job, &observer, stop_fd, err);
 }
 
 int supervise_main(void)

@@ -207,6 +207,8 @@ static int parse_arguments(struct recording *recording, int argc, char **argv, s
 	if (!target_is_chosen(&recording->target))
 		return error_set(err, -EINVAL,
 				 "give a target: -p PID, --container ID or -- COMMAND");
+	if (recording->spec.options.format == &format_dump)
+		return error_set(err, -EINVAL, FORMAT_DUMP_ADVICE);
 	if (recording->summary && text_equal(recording->summary, recording->output))
 		return error_set(err, -EINVAL, "the profile and the summary need a file each");
 	if (recording->summary && store_is_url(recording->summary))

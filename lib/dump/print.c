@@ -50,7 +50,7 @@ static void print_heading(FILE *out, const struct dump_entry *entry)
 	if (entry->name[0] != '\0')
 		fprintf(out, " \"%s\"", entry->name);
 	fprintf(out, ": %s%s%s\n", profile_state_name(entry->state), readings[entry->reading].words,
-	       entry->holds_gil ? ", holds the GIL" : "");
+		entry->holds_gil ? ", holds the GIL" : "");
 }
 
 static void print_entry(const struct printer *printer, const struct dump_entry *entry)

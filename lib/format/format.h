@@ -29,6 +29,10 @@ struct format_ops {
 
 extern const struct format_ops format_flamegraph, format_raw, format_pprof;
 
+/* What an annotation can ask for besides. No profile can be written in it, so it is not listed. */
+extern const struct format_ops format_dump;
+#define FORMAT_DUMP_ADVICE "a dump is not made from a profile; run `podprof dump` instead"
+
 /* Every format, ended by NULL. */
 extern const struct format_ops *const formats[];
 

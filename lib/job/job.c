@@ -35,6 +35,7 @@ struct job {
 	uint64_t youth_ns;   /* how much longer the youngest process counted as starting, then */
 	uint64_t started_ns; /* 0 until sampling begins */
 	uint64_t windows;
+	bool has_enough;
 	bool finished;
 	bool delivery_failed;
 };
@@ -191,6 +192,8 @@ static void on_counters(void *context, const struct stream_counters *counters)
 	update_summary(job, false);
 	if (observer->progress)
 		observer->progress(observer->context, &job->profile, &job->summary);
+	job->has_enough =
+		observer->has_enough && observer->has_enough(observer->context, &job->summary);
 }
 
 /* Of all the reasons why nothing could be sampled, gives the one most worth acting on. */
@@ -252,7 +255,7 @@ static void check_running(struct job *job)
 	if (supervisor->finishing)
 		return;
 	/* The worker ends the job by its own clock, but is not relied on to. */
-	if (duration_ns && elapsed_ns > duration_ns)
+	if (job->has_enough || (duration_ns && elapsed_ns > duration_ns))
 		job->summary.ending = JOB_COMPLETE;
 	else if (roster_has_ended(&supervisor->roster))
 		job->summary.ending = JOB_TARGET_ENDED;

@@ -43,6 +43,8 @@ struct job_observer {
 	/* Called several times a second with the window so far, while the worker is alive. */
 	void (*progress)(void *context, const struct profile *profile,
 			 const struct job_summary *summary);
+	/* Asked as often. True ends the job as its duration would. */
+	bool (*has_enough)(void *context, const struct job_summary *summary);
 	/* A window is over. A failure here ends the job. */
 	int (*window)(void *context, const struct profile *profile,
 		      const struct job_summary *summary, struct error *err);

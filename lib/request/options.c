@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/choice.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "request/duration.h"
 #include "request/words.h"
@@ -95,7 +96,10 @@ static int set_mode(struct options *options, const char *value, struct error *er
 
 static int set_format(struct options *options, const char *value, struct error *err)
 {
-	return format_find(value, &options->format, err);
+	if (!text_is_word(value, format_dump.name))
+		return format_find(value, &options->format, err);
+	options->format = &format_dump;
+	return 0;
 }
 
 /* What Docker and Podman allow, which covers Kubernetes' names and every ID. */
@@ -120,6 +124,7 @@ static const struct option_row rows[] = {
 	{ "format", .set = set_format, .name_is_optional = true },
 	{ "container", .set = set_container },
 	{ "tasks", .switch_offset = offsetof(struct options, tasks) },
+	{ "locals", .switch_offset = offsetof(struct options, locals) },
 	{ "processes", .switch_offset = offsetof(struct options, view.by_process) },
 	{ "threads", .switch_offset = offsetof(struct options, view.by_thread) },
 	{ "states", .switch_offset = offsetof(struct options, view.by_state) },
@@ -280,8 +285,22 @@ int options_parse(struct options *options, const char *text, struct error *err)
 	return 0;
 }
 
+/* A pod's defaults are meant for its profiles, and must not stand in the way of a dump. */
+static void settle_dump(struct options *options, uint64_t max_rate_hz)
+{
+	options->mode = PROFILE_WALL;
+	options->rate_hz = (uint32_t)MIN(OPTIONS_DUMP_RATE_HZ, max_rate_hz);
+	options->duration_ns =
+		MIN(options->duration_ns ?: UINT64_MAX, OPTIONS_DUMP_SECONDS * NS_PER_SECOND);
+}
+
 int options_settle(struct options *options, uint64_t max_rate_hz, struct error *err)
 {
+	if (options->format == &format_dump)
+		settle_dump(options, max_rate_hz);
+	else if (options->locals)
+		return error_set(err, -EINVAL,
+				 "locals show only in a dump; write format=dump locals");
 	if (options->tasks && options->mode_is_chosen && options->mode != PROFILE_WALL)
 		return error_set(err, -EINVAL,
 				 "suspended tasks show only in wall mode, not in %s mode; choose "

@@ -11,6 +11,8 @@
 #define OPTIONS_MAX_RATE_HZ 10000
 #define OPTIONS_DEFAULT_RATE_HZ 99
 #define OPTIONS_MEMORY_RATE_HZ 1000 /* an allocation is only seen by a tick that falls in it */
+#define OPTIONS_DUMP_RATE_HZ 25
+#define OPTIONS_DUMP_SECONDS 2 /* at most: a dump ends once it has every stack */
 #define OPTIONS_CONTAINER_SIZE 256
 
 struct options {
@@ -20,6 +22,7 @@ struct options {
 	bool rate_is_chosen;
 	bool mode_is_chosen;
 	bool tasks;                      /* suspended asyncio tasks too; for wall mode */
+	bool locals;                     /* each frame's variables too; for a dump */
 	const struct format_ops *format; /* NULL unless one was chosen */
 	struct format_view view;
 	char container[OPTIONS_CONTAINER_SIZE]; /* "" unless one was chosen */

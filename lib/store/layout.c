@@ -29,10 +29,12 @@ bool layout_file_at(size_t number, struct layout_file *ret)
 		return true;
 	}
 	if (number == 0)
+		*ret = (struct layout_file){ format_dump.extension, format_dump.media_type };
+	else if (number == 1)
 		*ret = (struct layout_file){ LAYOUT_SUMMARY, "application/json" };
 	else
 		*ret = (struct layout_file){ LAYOUT_PROFILE, format_pprof.media_type };
-	return number <= 1;
+	return number <= 2;
 }
 
 int layout_root(const char *output, char out[PATH_MAX], struct error *err)

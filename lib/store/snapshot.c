@@ -159,7 +159,10 @@ static int draft_format(const struct saving *saving, const struct format_ops *fo
 	if (r < 0)
 		return r;
 
-	r = format->write(saving->profile, &saving->spec->view, draft->stream, err);
+	if (format == saving->spec->format && saving->spec->write)
+		r = saving->spec->write(saving->spec->context, draft->stream, err);
+	else
+		r = format->write(saving->profile, &saving->spec->view, draft->stream, err);
 	if (fflush(draft->stream) != 0 || ferror(draft->stream))
 		return error_sys(err, -errno, "write %s", path);
 	return r < 0 ? error_wrap(err, r, "write %s", path) : 0;

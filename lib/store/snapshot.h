@@ -23,6 +23,10 @@ struct snapshot_spec {
 	const struct json *labels;       /* the pod's, an object of strings; or NULL */
 	const struct format_ops *format; /* a further one to write, or NULL */
 	struct format_view view;
+	/* If set, it writes the file in `format`, perhaps twice: one that needs more than the
+	 * profile. */
+	int (*write)(void *context, FILE *out, struct error *err);
+	void *context;
 	bool upload; /* a store is configured, so queue the snapshot for it */
 };
 
