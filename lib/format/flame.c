@@ -1,9 +1,9 @@
 #include "format/flame.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/hash.h"
-#include "base/json_writer.h"
 #include "base/text.h"
 #include "format/caption.h"
 #include "format/template.h"
@@ -18,6 +18,9 @@
 /* More would make the file slow to open. The script draws the rows past it. */
 #define MAX_BOXES 20000
 #define SHADES 6
+
+/* In a comparison, a box's colour deepens as its share has moved by each of these percentages. */
+static const double change_steps[] = { 0.5, 2, 5, 15 };
 
 const char flame_script[] = {
 #include "lib/format/flame.js.inc"
@@ -61,7 +64,7 @@ static void fill_bundle(struct walk *walk, const struct tree_node *end, struct b
 	while (walk->next < end && walk->next->depth == box->node->depth &&
 	       !stands_alone(flame, walk->next) &&
 	       to_pixels(flame, box->amount.weight) < flame->width / BUNDLES_PER_ROW) {
-		box->bundled++;
+		box->bundled += walk->next->total.weight > 0;
 		box->amount.count += walk->next->total.count;
 		box->amount.weight += walk->next->total.weight;
 		walk->next += walk->next->size;
@@ -89,6 +92,16 @@ static bool next_box(struct walk *walk, struct box *box)
 	return false;
 }
 
+int flame_build_tree(struct tree *tree, const struct profile *profile,
+		     const struct format_view *view, struct error *err)
+{
+	struct format_view shown = *view;
+
+	shown.by_state = true;
+	shown.no_line_numbers = view->no_line_numbers || view->base;
+	return tree_build_with_base(tree, profile, &shown, err);
+}
+
 struct flame flame_lay_out(const struct tree *tree, double width)
 {
 	struct flame flame = { .tree = tree, .width = width, .last_row = TREE_MAX_LEVELS };
@@ -105,8 +118,7 @@ struct flame flame_lay_out(const struct tree *tree, double width)
 	return flame;
 }
 
-/* The shade depends on the name alone, so a function looks the same in every profile and view. */
-static char *style_of(const struct label *label, char out[CAPTION_SIZE])
+static const char *kind_of(const struct label *label)
 {
 	static const char *const kinds[] = {
 		[LABEL_APPLICATION] = "app",   [LABEL_PACKAGE] = "package",
@@ -115,9 +127,47 @@ static char *style_of(const struct label *label, char out[CAPTION_SIZE])
 		[LABEL_DELAY] = "delay",
 	};
 
-	snprintf(out, CAPTION_SIZE, "%s s%u", kinds[label->kind],
+	if (label->kind != LABEL_MARK)
+		return kinds[label->kind];
+	for (enum profile_state state = 0; state < PROFILE_STATE_COUNT; state++)
+		if (text_equal(label->name, label_of_state(state).name))
+			return "state";
+	/* Another profiler's stacks may name no files. Only the root has a number. */
+	return kinds[label->name[0] == '[' || label->number ? LABEL_MARK : LABEL_APPLICATION];
+}
+
+/* The shade depends on the name alone, so a function looks the same in every profile and view. */
+static char *style_of(const struct label *label, char out[CAPTION_SIZE])
+{
+	snprintf(out, CAPTION_SIZE, "%s s%u", kind_of(label),
 		 (unsigned)(hash_bytes(label->name, strlen(label->name), 0) % SHADES));
 	return out;
+}
+
+static double percent(uint64_t part, uint64_t whole)
+{
+	return whole ? 100 * (double)part / (double)whole : 0;
+}
+
+/* How much more of the whole a node is than it was in the base, in percentage points. */
+static double change_of(const struct tree *tree, const struct tree_node *node)
+{
+	return percent(node->total.weight, tree->nodes[0].total.weight) -
+	       percent(tree->base_weights[node - tree->nodes], tree->base_weights[0]);
+}
+
+static void add_change_style(double change, char style[CAPTION_SIZE])
+{
+	size_t len = strlen(style);
+	size_t level = 0;
+
+	while (level < ARRAY_LEN(change_steps) && fabs(change) >= change_steps[level])
+		level++;
+	if (level == 0)
+		snprintf(style + len, CAPTION_SIZE - len, " same");
+	else
+		snprintf(style + len, CAPTION_SIZE - len, " %s%zu", change > 0 ? "more" : "less",
+			 level);
 }
 
 /* Of a function's qualified name the last part says the most, and so it does of a delay:
@@ -152,12 +202,16 @@ static void describe(const struct flame *flame, const struct box *box, const cha
 {
 	char weight[CAPTION_SIZE];
 	char samples[CAPTION_SIZE];
+	char change[CAPTION_SIZE] = "";
 
-	snprintf(out, size, "%s%s%s%s\n%.2f%% \u00b7 %s \u00b7 %s", title, *place ? " (" : "",
+	if (flame->tree->base_weights && !box->bundled)
+		snprintf(change, sizeof(change), "\n%+.2f points against the base",
+			 change_of(flame->tree, box->node));
+	snprintf(out, size, "%s%s%s%s\n%.2f%% \u00b7 %s \u00b7 %s%s", title, *place ? " (" : "",
 		 place, *place ? ")" : "",
 		 100 * to_pixels(flame, box->amount.weight) / flame->width,
 		 caption_weight(flame->tree->mode, box->amount.weight, weight),
-		 caption_count(box->amount.count, "sample", samples));
+		 caption_count(box->amount.count, "sample", samples), change);
 }
 
 static void draw_box(const struct flame *flame, const struct box *box, FILE *out)
@@ -179,6 +233,8 @@ static void draw_box(const struct flame *flame, const struct box *box, FILE *out
 		caption_count(box->bundled, "more frame", title);
 	} else {
 		style_of(label, style);
+		if (flame->tree->base_weights)
+			add_change_style(change_of(flame->tree, box->node), style);
 		label_title(label, title);
 		label_place(label, place);
 	}
@@ -200,8 +256,9 @@ static void draw_box(const struct flame *flame, const struct box *box, FILE *out
 	template_write(out, box_template, slots);
 }
 
-void flame_draw(const struct flame *flame, FILE *out)
+void flame_draw(const void *context, FILE *out)
 {
+	const struct flame *flame = context;
 	struct walk walk = { .flame = flame, .next = flame->tree->nodes };
 
 	for (struct box box; next_box(&walk, &box);)
@@ -217,50 +274,69 @@ static void put_metrics(struct json_writer *writer)
 	json_put_u64(writer, "minBoxWidth", MIN_BOX_WIDTH);
 	json_put_u64(writer, "minTextCells", MIN_TEXT_CELLS);
 	json_put_u64(writer, "bundlesPerRow", BUNDLES_PER_ROW);
+	json_begin_array(writer, "changeSteps");
+	for (size_t i = 0; i < ARRAY_LEN(change_steps); i++)
+		json_put_double(writer, NULL, change_steps[i]);
+	json_end_array(writer);
 	json_end_object(writer);
 }
 
-/* The JSON can be many times the size of the tree, so it is never held whole. */
-static void drain(struct buffer *json, FILE *out)
+static void put_labels(const struct tree *tree, struct json_writer *json, FILE *out)
 {
-	template_escape(out, buffer_text(json));
-	buffer_consume(json, json->len);
-}
-
-int flame_data(const struct tree *tree, FILE *out, struct error *err)
-{
-	auto_buffer struct buffer json = { 0 };
-	struct json_writer writer;
 	char text[LABEL_TEXT_SIZE];
 
-	json_writer_init(&writer, &json, JSON_COMPACT);
-	json_begin_object(&writer, NULL);
-	json_put_string(&writer, "unit", tree->mode == PROFILE_MEMORY ? "bytes" : "nanoseconds");
-	put_metrics(&writer);
-
-	json_begin_array(&writer, "labels");
-	for (size_t i = 0; i < tree->label_count; i++) {
-		json_begin_array(&writer, NULL);
-		json_put_string(&writer, NULL, label_title(&tree->labels[i], text));
-		json_put_string(&writer, NULL, label_place(&tree->labels[i], text));
-		json_put_string(&writer, NULL, style_of(&tree->labels[i], text));
-		json_end_array(&writer);
-		drain(&json, out);
+	json_begin_array(json, "labels");
+	for (const struct label *label = tree->labels; label < tree->labels + tree->label_count;
+	     label++) {
+		json_begin_array(json, NULL);
+		json_put_string(json, NULL, label_title(label, text));
+		json_put_string(json, NULL, label->file);
+		json_put_u64(json, NULL, *label->file ? label->number : 0);
+		json_put_string(json, NULL, style_of(label, text));
+		json_end_array(json);
+		template_drain(json, out);
 	}
-	json_end_array(&writer);
+	json_end_array(json);
+}
 
-	json_begin_array(&writer, "nodes");
+static void put_nodes(const struct tree *tree, struct json_writer *json, FILE *out)
+{
+	json_begin_array(json, "nodes");
 	for (size_t i = 0; i < tree->node_count; i++) {
 		struct tree_amount self = tree_self(&tree->nodes[i]);
 
-		json_put_u64(&writer, NULL, tree->nodes[i].label);
-		json_put_u64(&writer, NULL, tree->nodes[i].depth);
-		json_put_u64(&writer, NULL, self.count);
-		json_put_u64(&writer, NULL, self.weight);
-		drain(&json, out);
+		json_put_u64(json, NULL, tree->nodes[i].label);
+		json_put_u64(json, NULL, tree->nodes[i].depth);
+		json_put_u64(json, NULL, self.count);
+		json_put_u64(json, NULL, self.weight);
+		template_drain(json, out);
 	}
-	json_end_array(&writer);
-	json_end_object(&writer);
-	drain(&json, out);
-	return json_writer_finish(&writer, err);
+	json_end_array(json);
+}
+
+static void put_base(const struct tree *tree, struct json_writer *json, FILE *out)
+{
+	json_begin_array(json, "base");
+	for (size_t i = 0; i < tree->node_count; i++) {
+		uint64_t self = tree->base_weights[i];
+
+		for (size_t child = i + 1; child < i + tree->nodes[i].size;
+		     child += tree->nodes[child].size)
+			self -= tree->base_weights[child];
+		json_put_u64(json, NULL, self);
+		template_drain(json, out);
+	}
+	json_end_array(json);
+}
+
+void flame_data(const void *context, struct json_writer *json, FILE *out)
+{
+	const struct tree *tree = context;
+
+	json_put_string(json, "unit", tree->mode == PROFILE_MEMORY ? "bytes" : "nanoseconds");
+	put_metrics(json);
+	put_labels(tree, json, out);
+	put_nodes(tree, json, out);
+	if (tree->base_weights)
+		put_base(tree, json, out);
 }

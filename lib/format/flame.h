@@ -3,6 +3,7 @@
  * flame_data, and goes on to zoom and search; flame.css colours both. */
 #pragma once
 
+#include "base/json_writer.h"
 #include "format/tree.h"
 
 #define FLAME_ROW_HEIGHT 19
@@ -17,10 +18,16 @@ struct flame {
 	uint32_t row_count; /* 0 if the tree has no weight */
 };
 
+/* The tree that a flame graph shows. It ends stacks with their state, and in a comparison it leaves
+ * out line numbers, which an edit moves. */
+must_check int flame_build_tree(struct tree *tree, const struct profile *profile,
+				const struct format_view *view, struct error *err);
+
 struct flame flame_lay_out(const struct tree *tree, double width);
 
-/* Writes an SVG group for each box, with the root's corner at the origin. */
-void flame_draw(const struct flame *flame, FILE *out);
+/* For a template's slot: writes an SVG group for each box of a struct flame, with the root's corner
+ * at the origin. */
+void flame_draw(const void *flame, FILE *out);
 
-/* Writes the whole tree as the JSON that flame.js takes, escaped to stand between tags. */
-must_check int flame_data(const struct tree *tree, FILE *out, struct error *err);
+/* For a template's JSON slot: puts the members that flame.js takes, for a struct tree. */
+void flame_data(const void *tree, struct json_writer *json, FILE *out);

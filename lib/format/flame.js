@@ -1,13 +1,18 @@
-// Draws, zooms and searches a flame graph inside an SVG group. It knows nothing of the page around
-// it. At full view it draws what flame.c draws, and a test holds the two to that.
+// Draws, zooms and searches a flame graph inside an SVG group. Of the page around it, it knows what
+// FlameControls is told. At full view it draws what flame.c draws, and a test holds the two to that.
 "use strict";
 
-function svgElement(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+// Children that are strings become text, so nothing that a target names can be markup.
+const elementMaker = (namespace) => (tag, attributes, ...children) => {
+  const element = document.createElementNS(namespace, tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   element.append(...children);
   return element;
-}
+};
+const svgElement = elementMaker("http://www.w3.org/2000/svg");
+const htmlElement = elementMaker("http://www.w3.org/1999/xhtml");
+
+const percentOf = (part, whole) => (whole ? (100 * part) / whole : 0);
 
 // The counterpart of caption.c.
 const caption = {
@@ -19,7 +24,8 @@ const caption = {
     return `${amount.toFixed(unit > 0 ? 1 : 0)} ${units[unit]}`;
   },
   count: (count, noun) => `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`,
-  percent: (part, whole) => `${((100 * part) / whole).toFixed(2)}%`,
+  percent: (part, whole) => `${percentOf(part, whole).toFixed(2)}%`,
+  points: (change) => `${change <= -0.005 ? "−" : "+"}${Math.abs(change).toFixed(2)}`,
 
   cells(text) {
     let cells = 0;
@@ -39,34 +45,65 @@ const caption = {
   },
 };
 
+function makeLabel([title, file, line, style]) {
+  const place = line ? `${file}:${line}` : file;
+  return { title, file, line, style, place, text: place ? `${title} (${place})` : title };
+}
+
 // The nodes are in depth-first order, in typed arrays, since there can be millions.
+// Add each node, then finish.
 class FlameTree {
-  constructor({ labels, nodes }) {
-    const column = (Type, at) => Type.from({ length: this.length }, (_, i) => nodes[4 * i + at]);
-    this.length = nodes.length / 4;
-    this.labels = labels.map(([title, place, style]) => {
-      return { title, place, style, text: place ? `${title} (${place})` : title };
-    });
-    this.label = column(Uint32Array, 0);
-    this.depth = column(Uint32Array, 1);
-    this.selfCount = column(Float64Array, 2);
-    this.selfWeight = column(Float64Array, 3);
-    this.count = this.selfCount.slice();
-    this.weight = this.selfWeight.slice();
-    this.size = new Uint32Array(this.length).fill(1);
-    this.sumSubtrees();
+  static parse({ labels, nodes, base }) {
+    const tree = new FlameTree(labels.map(makeLabel), nodes.length / 4, Boolean(base));
+    for (let i = 0; i < nodes.length; i += 4) {
+      tree.add(nodes[i], nodes[i + 1], nodes[i + 2], nodes[i + 3], base ? base[i / 4] : 0);
+    }
+    return tree.finish();
   }
 
-  sumSubtrees() {
-    const parent = new Uint32Array(this.length);
+  constructor(labels, capacity, hasBase) {
+    this.labels = labels;
+    this.hasBase = hasBase;
+    this.length = 0;
+    this.label = new Uint32Array(capacity);
+    this.depth = new Uint32Array(capacity);
+    this.selfCount = new Float64Array(capacity);
+    this.selfWeight = new Float64Array(capacity);
+    this.selfBase = new Float64Array(capacity);
+  }
+
+  add(label, depth, count, weight, base) {
+    const i = this.length++;
+    this.label[i] = label;
+    this.depth[i] = depth;
+    this.selfCount[i] = count;
+    this.selfWeight[i] = weight;
+    this.selfBase[i] = base;
+  }
+
+  finish() {
+    const { length, depth } = this;
+    const parent = new Uint32Array(length);
     const latest = [0];
-    for (let i = 1; i < this.length; i++) {
-      parent[i] = latest[this.depth[i] - 1];
-      latest[this.depth[i]] = i;
+    for (let i = 1; i < length; i++) {
+      parent[i] = latest[depth[i] - 1];
+      latest[depth[i]] = i;
     }
-    for (let i = this.length - 1; i > 0; i--) {
-      for (const column of [this.count, this.weight, this.size]) column[parent[i]] += column[i];
-    }
+    const sum = (totals) => {
+      for (let i = length - 1; i > 0; i--) totals[parent[i]] += totals[i];
+      return totals;
+    };
+    this.parent = parent;
+    this.size = sum(new Uint32Array(length).fill(1));
+    this.count = sum(this.selfCount.slice(0, length));
+    this.weight = sum(this.selfWeight.slice(0, length));
+    this.base = sum(this.selfBase.slice(0, length));
+    return this;
+  }
+
+  // How much more of the whole something is than it was in the base, in percentage points.
+  change(weight, base) {
+    return percentOf(weight, this.weight[0]) - percentOf(base, this.base[0]);
   }
 
   // Text comes first, so that "[truncated]" and "main (app.py" find what they say.
@@ -87,14 +124,21 @@ class FlameGraph {
   constructor(group, data) {
     this.group = group;
     this.metrics = data.metrics;
-    this.captionWeight = data.unit === "bytes" ? caption.bytes : caption.time;
-    this.tree = new FlameTree(data);
-    this.total = this.tree.weight[0];
-    this.whole = { first: 0, end: this.tree.length, depth: 0, start: 0, weight: this.total };
-    this.focus = this.whole;
+    this.captionWeight = caption[data.unit === "bytes" ? "bytes" : "time"];
     this.boxes = new Map(); // by element
     this.matches = null; // for each label, during a search
+    this.show(FlameTree.parse(data));
     group.replaceChildren(); // before the browser spends time on the first picture
+  }
+
+  // Draw and search again afterwards. With `asBase`, the widths are those of the base.
+  show(tree, asBase = false) {
+    this.tree = tree;
+    this.widths = asBase ? tree.base : tree.weight;
+    this.total = this.widths[0];
+    this.whole = { first: 0, end: tree.length, depth: 0, start: 0, weight: this.total };
+    this.focus = this.whole;
+    this.current = null; // the box that the keyboard is on
   }
 
   boxAt(element) {
@@ -135,7 +179,7 @@ class FlameGraph {
     this.markMatches();
     for (let i = 0; this.matches && i < tree.length; ) {
       const found = this.matches[tree.label[i]];
-      if (found) weight += tree.weight[i];
+      if (found) weight += this.widths[i];
       i += found ? tree.size[i] : 1;
     }
     return weight;
@@ -150,6 +194,45 @@ class FlameGraph {
     }
   }
 
+  // Moves the keyboard's box as an arrow key says. Down is to the widest callee; any other key stays.
+  move(key) {
+    const boxes = [...this.walk()];
+    const from = boxes.find(({ first }) => first === (this.current ?? this.focus).first) ?? boxes[0];
+    const row = (step) => boxes.filter(({ depth }) => depth === from.depth + step);
+    const holds = (outer, { first }) => outer.first <= first && first < outer.end;
+    const moves = {
+      ArrowLeft: () => row(0).findLast(({ first }) => first < from.first),
+      ArrowRight: () => row(0).find(({ first }) => first > from.first),
+      ArrowUp: () => row(-1).find((box) => holds(box, from)),
+      ArrowDown: () => row(1).filter((box) => holds(from, box)).sort((a, b) => b.weight - a.weight)[0],
+    };
+    this.current = (this.current && moves[key]?.()) || from;
+  }
+
+  // The rows of a box's tooltip, each a key and its text.
+  describe(box) {
+    const { tree, captionWeight } = this;
+    const sum = (column) => {
+      let total = 0;
+      for (let i = box.first; i < box.end; i += tree.size[i]) total += column[i];
+      return total;
+    };
+    const share = (weight, whole) => `${caption.percent(weight, whole)} · ${captionWeight(weight)}`;
+    const amount = (weight, count) =>
+      `${share(weight, tree.weight[0])} · ${caption.count(count, "sample")}`;
+    const rows = [["total", amount(sum(tree.weight), box.count)]];
+
+    if (!box.bundled && !tree.isInverted) {
+      rows.push(["self", amount(tree.selfWeight[box.first], tree.selfCount[box.first])]);
+    }
+    if (tree.hasBase) {
+      const change = tree.change(sum(tree.weight), sum(tree.base));
+      rows.push(["base", share(sum(tree.base), tree.base[0])]);
+      rows.push(["change", `${caption.points(change)} points`]);
+    }
+    return rows;
+  }
+
   toPixels(weight) {
     return (weight * this.width) / this.focus.weight;
   }
@@ -157,7 +240,7 @@ class FlameGraph {
   *walk() {
     const { tree, focus, metrics } = this;
     const isWide = (weight) => this.toPixels(weight) >= metrics.minBoxWidth;
-    const standsAlone = (i) => isWide(tree.weight[i]);
+    const standsAlone = (i) => isWide(this.widths[i]);
     const starts = [0]; // the weight to the left of the next box in each row
 
     for (let i = 0; i < focus.end && this.total > 0; ) {
@@ -166,7 +249,7 @@ class FlameGraph {
       const take = (node) => {
         box.end = node + tree.size[node];
         box.count += tree.count[node];
-        box.weight += tree.weight[node];
+        box.weight += this.widths[node];
         return box.end;
       };
       const isBeside = i + tree.size[i] <= focus.first;
@@ -178,7 +261,7 @@ class FlameGraph {
       } else {
         while (i < focus.end && tree.depth[i] === depth && !standsAlone(i) &&
                this.toPixels(box.weight) < this.width / metrics.bundlesPerRow) {
-          box.bundled++;
+          if (this.widths[i] > 0) box.bundled++;
           i = take(i);
         }
       }
@@ -188,9 +271,18 @@ class FlameGraph {
     }
   }
 
+  changeStyle({ first, bundled }) {
+    const { tree, metrics } = this;
+    if (!tree.hasBase || bundled) return "";
+    const change = tree.change(tree.weight[first], tree.base[first]);
+    const level = metrics.changeSteps.filter((step) => Math.abs(change) >= step).length;
+    return level ? `${change > 0 ? "more" : "less"}${level}` : "same";
+  }
+
   drawBox(box) {
     const { rowHeight, cellWidth, textPadding, minTextCells } = this.metrics;
     const { title, place, style } = this.labelOf(box);
+    const isCurrent = box.first === this.current?.first;
     const isAbove = box.depth < this.focus.depth;
     const x = isAbove ? 0 : this.toPixels(box.start - this.focus.start);
     const width = isAbove ? this.width : this.toPixels(box.weight);
@@ -198,7 +290,8 @@ class FlameGraph {
     const element = svgElement(
       "g",
       {
-        class: isAbove ? `${style} above` : style,
+        class: [style, this.changeStyle(box), isAbove && "above", isCurrent && "current"]
+          .filter(Boolean).join(" "),
         transform: `translate(${x.toFixed(1)} ${box.depth * rowHeight})`,
       },
       svgElement("rect", { width: (width - 1).toFixed(1), height: rowHeight - 1, rx: 2 }),
@@ -213,5 +306,78 @@ class FlameGraph {
       element.append(svgElement("text", { x: 4, y: 13 }, `${name} `, shown));
     }
     return element;
+  }
+}
+
+// The mouse and the keyboard. `page` has the element for the `tooltip`, a `draw()` that calls the
+// graph's, and a `reveal(y)` that scrolls a height of the graph into view.
+class FlameControls {
+  static POINTER_GAP = 16;
+
+  constructor(graph, page) {
+    this.graph = graph;
+    this.page = page;
+    this.hideTooltip();
+    graph.group.addEventListener("click", ({ target }) => {
+      graph.current = null;
+      this.zoom(graph.boxAt(target));
+    });
+    graph.group.addEventListener("mousemove", ({ target, clientX, clientY }) => {
+      this.showTooltip(graph.boxAt(target), clientX, clientY);
+    });
+    graph.group.addEventListener("mouseleave", () => this.hideTooltip());
+  }
+
+  zoom(box) {
+    this.graph.focus = box;
+    this.page.draw();
+    this.hideTooltip();
+  }
+
+  reset() {
+    this.graph.current = null;
+    this.page.reveal(0);
+    this.zoom(this.graph.whole);
+  }
+
+  // Returns what to say of the outcome.
+  search(query) {
+    const weight = this.graph.search(query);
+    return query && (weight ? `${caption.percent(weight, this.graph.total)} matched` : "no match");
+  }
+
+  press(event) {
+    const { graph } = this;
+    const isZoom = event.key === "Enter" && graph.current;
+    if (event.altKey || event.metaKey || !(isZoom || event.key.startsWith("Arrow"))) return;
+    event.preventDefault();
+    if (isZoom) graph.focus = graph.current;
+    graph.move(event.key);
+    this.page.reveal(graph.current.depth * graph.metrics.rowHeight);
+    this.page.draw();
+    const { left, bottom } = graph.group.querySelector(".current").getBoundingClientRect();
+    this.showTooltip(graph.current, left, bottom - FlameControls.POINTER_GAP / 2);
+  }
+
+  hideTooltip() {
+    this.page.tooltip.hidden = true;
+  }
+
+  showTooltip(box, x, y) {
+    const { graph, page: { tooltip } } = this;
+    const { title, place } = graph.labelOf(box);
+    const gap = FlameControls.POINTER_GAP;
+
+    tooltip.hidden = false;
+    tooltip.replaceChildren(
+      htmlElement("div", { class: "tooltip-title" }, title),
+      htmlElement("div", { class: "tooltip-place" }, box.bundled ? "Click to zoom in." : place),
+      ...graph.describe(box).map(([key, text]) =>
+        htmlElement("div", {}, htmlElement("span", { class: "key" }, `${key} `), text)),
+    );
+    const { offsetWidth, offsetHeight } = tooltip;
+    const left = Math.min(x + gap, window.innerWidth - offsetWidth - 2 * gap);
+    const top = y + gap + offsetHeight < window.innerHeight ? y + gap : y - 2 * gap - offsetHeight;
+    tooltip.style.transform = `translate(${Math.max(left, 0)}px, ${Math.max(top, 0)}px)`;
   }
 }

@@ -1,14 +1,13 @@
 // Brings flamegraph.svg to life: it fills the window, and answers the mouse and the keyboard.
 (() => {
   const MIN_WIDTH = 760;
-  const POINTER_GAP = 16;
 
   const page = document.documentElement;
   const part = (id) => document.getElementById(id);
   const graph = new FlameGraph(part("flame"), JSON.parse(part("data").textContent));
+  const controls = new FlameControls(graph, { tooltip: part("tooltip"), draw, reveal });
   const { e: margin, f: top } = part("flame").transform.baseVal[0].matrix;
   const search = part("search");
-  const tooltip = part("tooltip");
   let drawnAtY = 0;
 
   function draw() {
@@ -18,7 +17,11 @@
     drawnAtY = scrollY;
     page.setAttribute("height", Math.max(top + height + margin, innerHeight));
     part("reset").disabled = graph.focus.depth === 0;
-    tooltip.hidden = true;
+  }
+
+  function reveal(y) {
+    const least = top + y + 2 * graph.metrics.rowHeight - window.innerHeight;
+    window.scrollTo(0, Math.min(Math.max(window.scrollY, least), y));
   }
 
   function scroll() {
@@ -26,47 +29,16 @@
     if (Math.abs(window.scrollY - drawnAtY) > window.innerHeight / 2) draw();
   }
 
-  function zoom(box) {
-    graph.focus = box;
-    draw();
-  }
-
-  function reset() {
-    window.scrollTo(0, 0);
-    zoom(graph.whole);
-  }
-
   function find() {
-    const weight = graph.search(search.value);
-    const outcome = weight ? `${caption.percent(weight, graph.total)} matched` : "no match";
-    part("matched").textContent = search.value && outcome;
+    part("matched").textContent = controls.search(search.value);
   }
 
-  function describe(box) {
-    const { title, place } = graph.labelOf(box);
-    const amount = (weight, count) => {
-      const share = caption.percent(weight, graph.total);
-      return [share, graph.captionWeight(weight), caption.count(count, "sample")].join(" · ");
-    };
-    const { selfWeight, selfCount } = graph.tree;
-
-    part("tooltip-title").textContent = title;
-    part("tooltip-place").textContent = box.bundled ? "Click to zoom in." : place;
-    part("tooltip-total").textContent = amount(box.weight, box.count);
-    part("tooltip-self").textContent = amount(selfWeight[box.first], selfCount[box.first]);
-    part("tooltip-self").parentNode.hidden = box.bundled > 0;
-  }
-
-  function point({ target, clientX, clientY }) {
-    const box = graph.boxAt(target);
-    tooltip.hidden = !box;
-    if (!box) return;
-    describe(box);
-    const { offsetWidth, offsetHeight } = tooltip;
-    const fitsBelow = clientY + POINTER_GAP + offsetHeight < window.innerHeight;
-    const x = Math.min(clientX + POINTER_GAP, window.innerWidth - offsetWidth - 2 * margin);
-    const y = fitsBelow ? clientY + POINTER_GAP : clientY - POINTER_GAP - offsetHeight;
-    tooltip.style.transform = `translate(${Math.max(x, 0)}px, ${Math.max(y, 0)}px)`;
+  function swap() {
+    const asBase = part("swap").ariaPressed !== "true";
+    part("swap").ariaPressed = asBase;
+    graph.show(graph.tree, asBase);
+    controls.reset();
+    find();
   }
 
   function press(event) {
@@ -80,7 +52,9 @@
       find();
     } else if (event.key === "Escape") {
       search.blur();
-      reset();
+      controls.reset();
+    } else if (!part("controls").contains(event.target)) {
+      controls.press(event);
     }
   }
 
@@ -88,13 +62,12 @@
   page.classList.add("live");
   page.removeAttribute("viewBox");
   page.setAttribute("width", "100%");
+  part("swap").hidden = !graph.tree.base[0];
   draw();
 
-  part("flame").addEventListener("click", ({ target }) => zoom(graph.boxAt(target)));
-  part("reset").addEventListener("click", reset);
+  part("reset").addEventListener("click", () => controls.reset());
+  part("swap").addEventListener("click", swap);
   search.addEventListener("input", find);
-  page.addEventListener("mousemove", point);
-  page.addEventListener("mouseleave", () => (tooltip.hidden = true));
   window.addEventListener("keydown", press);
   window.addEventListener("resize", draw);
   window.addEventListener("scroll", scroll);

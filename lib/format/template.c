@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-void template_escape(FILE *out, const char *text)
+static void escape(FILE *out, const char *text, const char *amp, const char *lt, const char *gt)
 {
 	for (;; text++) {
 		size_t len = strcspn(text, "&<>");
@@ -13,41 +13,73 @@ void template_escape(FILE *out, const char *text)
 		text += len;
 		if (*text == '\0')
 			return;
-		fputs(*text == '&' ? "&amp;" : *text == '<' ? "&lt;" : "&gt;", out);
+		fputs(*text == '&' ? amp : *text == '<' ? lt : gt, out);
 	}
 }
 
-static void write_slot(FILE *out, const struct template_slot *slot)
+void template_escape(FILE *out, const char *text)
 {
+	escape(out, text, "&amp;", "&lt;", "&gt;");
+}
+
+void template_drain(struct json_writer *json, FILE *out)
+{
+	escape(out, buffer_text(json->out), "\\u0026", "\\u003c", "\\u003e");
+	buffer_consume(json->out, json->out->len);
+}
+
+static int write_json(FILE *out, const struct template_slot *slot)
+{
+	auto_buffer struct buffer text = { 0 };
+	struct json_writer json;
+
+	json_writer_init(&json, &text, JSON_COMPACT);
+	json_begin_object(&json, NULL);
+	slot->put(slot->context, &json, out);
+	json_end_object(&json);
+	template_drain(&json, out);
+	return json_writer_finish(&json, NULL);
+}
+
+static int write_slot(FILE *out, const struct template_slot *slot)
+{
+	if (slot->put)
+		return write_json(out, slot);
 	if (slot->write)
 		slot->write(slot->context, out);
 	else if (slot->is_markup)
 		fputs(slot->text, out);
 	else
 		template_escape(out, slot->text);
+	return 0;
 }
 
-/* `open` points at "{{". Returns where the template goes on. */
-static const char *fill_slot(FILE *out, const char *open, const struct template_slot *slots)
+/* `*at` points at "{{", and is moved to where the template goes on. */
+static int fill_slot(FILE *out, const char **at, const struct template_slot *slots)
 {
 	for (; slots->name; slots++) {
-		const char *close = text_after(open + strlen("{{"), slots->name);
+		const char *close = text_after(*at + strlen("{{"), slots->name);
 		const char *rest = close ? text_after(close, "}}") : NULL;
 
 		if (rest) {
-			write_slot(out, slots);
-			return rest;
+			*at = rest;
+			return write_slot(out, slots);
 		}
 	}
-	fputc(*open, out);
-	return open + 1;
+	fputc(*(*at)++, out);
+	return 0;
 }
 
-void template_write(FILE *out, const char *template, const struct template_slot *slots)
+int template_write(FILE *out, const char *template, const struct template_slot *slots)
 {
 	for (const char *open; (open = strstr(template, "{{"));) {
 		fwrite(template, 1, (size_t)(open - template), out);
-		template = fill_slot(out, open, slots);
+		template = open;
+
+		int r = fill_slot(out, &template, slots);
+		if (r < 0)
+			return r;
 	}
 	fputs(template, out);
+	return 0;
 }

@@ -36,11 +36,12 @@ struct label_row {
 };
 
 struct builder {
-	const struct profile *profile;
+	const struct profile *profile; /* whose stacks are being added */
 	const struct format_view *view;
 	size_t room;            /* bytes for the three tables */
 	uint32_t *frame_labels; /* NO_LABEL until it is needed */
-	uint32_t *leaves;       /* the branch of each sample */
+	uint32_t *leaves;       /* the branch of each sample; the base's come last */
+	size_t leaf_count;
 	struct table labels;
 	struct table branches;
 	struct table grafts;
@@ -190,7 +191,7 @@ static int place_sample(struct builder *builder, const struct profile_sample *sa
 	return r == -ENOSPC ? cut(builder, at) : r;
 }
 
-static int grow_branches(struct builder *builder)
+static int plant_root(struct builder *builder)
 {
 	uint32_t label;
 
@@ -199,9 +200,19 @@ static int grow_branches(struct builder *builder)
 	    number_label(builder, (struct label){ LABEL_MARK, 0, TREE_CUT_MARK, "" }, &label) < 0 ||
 	    !table_add(&builder->branches, &(struct branch){ .parent = ROOT, .label = ROOT_LABEL }))
 		return -ENOMEM;
-	for (size_t i = 0; i < builder->profile->samples.count; i++)
-		if (place_sample(builder, profile_sample(builder->profile, i),
-				 &builder->leaves[i]) < 0)
+	return 0;
+}
+
+static int grow_branches(struct builder *builder, const struct profile *profile)
+{
+	free(builder->frame_labels);
+	builder->profile = profile;
+	builder->frame_labels = calloc(profile->frames.count + 1, sizeof(uint32_t));
+	if (!builder->frame_labels)
+		return -ENOMEM;
+	for (size_t i = 0; i < profile->samples.count; i++)
+		if (place_sample(builder, profile_sample(profile, i),
+				 &builder->leaves[builder->leaf_count++]) < 0)
 			return -ENOMEM;
 	table_clear(&builder->grafts);
 	return 0;
@@ -301,7 +312,8 @@ static void add_to_total(struct tree_node *node, uint64_t count, uint64_t weight
 	node->total.weight += weight;
 }
 
-static int fill_nodes(const struct builder *builder, struct tree *tree)
+static int fill_nodes(const struct builder *builder, const struct profile *profile,
+		      struct tree *tree)
 {
 	tree->nodes = calloc(builder->branches.count, sizeof(*tree->nodes));
 	if (!tree->nodes)
@@ -317,8 +329,8 @@ static int fill_nodes(const struct builder *builder, struct tree *tree)
 			.size = 1 + branch->descendants,
 		};
 	}
-	for (size_t i = 0; i < builder->profile->samples.count; i++) {
-		const struct profile_sample *sample = profile_sample(builder->profile, i);
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		const struct profile_sample *sample = profile_sample(profile, i);
 
 		add_to_total(node_of(builder, tree, builder->leaves[i]), sample->count,
 			     sample->weight);
@@ -332,27 +344,57 @@ static int fill_nodes(const struct builder *builder, struct tree *tree)
 	return 0;
 }
 
-int tree_build(struct tree *tree, const struct profile *profile, const struct format_view *view,
-	       struct error *err)
+static int fill_base_weights(const struct builder *builder, const struct profile *base,
+			     struct tree *tree)
 {
+	const uint32_t *leaves = builder->leaves + builder->leaf_count - base->samples.count;
+	uint64_t *weights = tree->base_weights = calloc(tree->node_count, sizeof(*weights));
+
+	if (!weights)
+		return -ENOMEM;
+	for (size_t i = 0; i < base->samples.count; i++)
+		weights[branch_at(builder, leaves[i])->place] += profile_sample(base, i)->weight;
+	for (size_t i = tree->node_count - 1; i != ROOT; i--) {
+		const struct branch *branch = branch_at(builder, i);
+
+		weights[branch_at(builder, branch->parent)->place] += weights[branch->place];
+	}
+	return 0;
+}
+
+static int build(struct tree *tree, const struct profile *profile, const struct profile *base,
+		 const struct format_view *view, struct error *err)
+{
+	size_t samples = profile->samples.count + (base ? base->samples.count : 0);
 	/* One more than is needed, since room for nothing may come back as NULL. */
 	__attribute__((cleanup(builder_deinit))) struct builder builder = {
-		.profile = profile,
 		.view = view,
 		.room = room_for_tables(profile),
-		.frame_labels = calloc(profile->frames.count + 1, sizeof(uint32_t)),
-		.leaves = calloc(profile->samples.count + 1, sizeof(uint32_t)),
+		.leaves = calloc(samples + 1, sizeof(uint32_t)),
 	};
 
 	*tree = (struct tree){ .mode = profile->mode };
 	table_init(&builder.labels, sizeof(uint64_t), sizeof(struct label_row));
 	table_init(&builder.branches, offsetof(struct branch, descendants), sizeof(struct branch));
 	table_init(&builder.grafts, offsetof(struct graft, branch), sizeof(struct graft));
-	if (!builder.frame_labels || !builder.leaves || grow_branches(&builder) < 0 ||
-	    sort_labels(&builder, tree) < 0 || place_branches(&builder) < 0 ||
-	    fill_nodes(&builder, tree) < 0)
+	if (!builder.leaves || plant_root(&builder) < 0 || grow_branches(&builder, profile) < 0 ||
+	    (base && grow_branches(&builder, base) < 0) || sort_labels(&builder, tree) < 0 ||
+	    place_branches(&builder) < 0 || fill_nodes(&builder, profile, tree) < 0 ||
+	    (base && fill_base_weights(&builder, base, tree) < 0))
 		return error_no_memory(err);
 	return 0;
+}
+
+int tree_build(struct tree *tree, const struct profile *profile, const struct format_view *view,
+	       struct error *err)
+{
+	return build(tree, profile, NULL, view, err);
+}
+
+int tree_build_with_base(struct tree *tree, const struct profile *profile,
+			 const struct format_view *view, struct error *err)
+{
+	return build(tree, profile, view->base, view, err);
 }
 
 struct tree_amount tree_self(const struct tree_node *node)
@@ -371,5 +413,6 @@ void tree_deinit(struct tree *tree)
 {
 	free(tree->nodes);
 	free(tree->labels);
+	free(tree->base_weights);
 	*tree = (struct tree){ 0 };
 }

@@ -32,11 +32,17 @@ struct tree {
 	size_t node_count;
 	struct label *labels; /* distinct; they point into the profile */
 	size_t label_count;
+	uint64_t *base_weights; /* each node's total in the base, unscaled; NULL if there is none */
 };
 
 /* Short of the limit, the same stacks give the same tree in whatever order they were added. */
 must_check int tree_build(struct tree *tree, const struct profile *profile,
 			  const struct format_view *view, struct error *err);
+
+/* As tree_build, but if the view has a base, the tree holds the stacks of both profiles. A node
+ * that only the base has, has a total of 0. */
+must_check int tree_build_with_base(struct tree *tree, const struct profile *profile,
+				    const struct format_view *view, struct error *err);
 
 /* What was spent in the node itself, and in none of its children. */
 struct tree_amount tree_self(const struct tree_node *node);

@@ -1,0 +1,74 @@
+#include "format/headline.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "format/caption.h"
+
+#define TITLE_CELLS 100
+
+/* A profile is taken to be of time unless it says otherwise. */
+char *headline_title(const struct profile *profile, const char *untitled,
+		     char out[PROFILE_TITLE_SIZE])
+{
+	char whole[2 * PROFILE_TITLE_SIZE];
+	char bytes[CAPTION_SIZE];
+
+	if (profile->mode == PROFILE_MEMORY)
+		snprintf(whole, sizeof(whole), "Growth of %s%s%s",
+			 caption_bytes(profile->total_weight, bytes), *profile->title ? " in " : "",
+			 profile->title);
+	else
+		snprintf(whole, sizeof(whole), "%s", *profile->title ? profile->title : untitled);
+	return caption_fit(whole, TITLE_CELLS, out, PROFILE_TITLE_SIZE);
+}
+
+static printf_like(2, 3) void add(char out[HEADLINE_SIZE], const char *format, ...)
+{
+	size_t len = strlen(out);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(out + len, HEADLINE_SIZE - len, format, arguments);
+	va_end(arguments);
+}
+
+char *headline_totals(const struct profile *profile, const struct profile *base,
+		      char out[HEADLINE_SIZE])
+{
+	char text[CAPTION_SIZE];
+	char start[TIMESTAMP_SIZE];
+
+	snprintf(out, HEADLINE_SIZE, "%s of %s",
+		 caption_weight(profile->mode, profile->total_weight, text),
+		 caption_quantity(profile->mode));
+	if (base)
+		add(out, ", against %s in the base",
+		    caption_weight(base->mode, base->total_weight, text));
+	add(out, " \u00b7 %s", caption_count(profile->total_count, "sample", text));
+	if (profile->period_ns > 0)
+		add(out, " at %.0f Hz", 1 / clock_seconds(profile->period_ns));
+	if (profile->duration_ns > 0)
+		add(out, " \u00b7 recorded for %s", caption_time(profile->duration_ns, text));
+	if (profile->start_wall_ns > 0) {
+		timestamp_format(profile->start_wall_ns, start);
+		add(out, " \u00b7 %.10s %.8s UTC", start, start + strlen("2026-12-25T"));
+	}
+	return out;
+}
+
+const char *headline_if_empty(enum profile_mode mode)
+{
+	static const char *const if_empty[PROFILE_MODE_COUNT] = {
+		[PROFILE_CPU] =
+			"No samples. If the code was waiting rather than running, record in wall "
+			"mode to see where.",
+		[PROFILE_WALL] = "No samples were taken.",
+		[PROFILE_GIL] = "No thread was seen holding the GIL.",
+		[PROFILE_MEMORY] = "Resident memory did not grow.",
+	};
+
+	return if_empty[mode];
+}
