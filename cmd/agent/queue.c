@@ -55,6 +55,15 @@ void queue_leave(struct queue *queue, struct ticket *ticket)
 		queue->waiting[ticket->kind]--;
 }
 
+static bool shared_slots_are_taken(const struct queue *queue)
+{
+	unsigned taken = 0;
+
+	for (enum job_kind kind = 0; kind < JOB_STANDING; kind++)
+		taken += queue->admitted[kind];
+	return taken >= queue->slots.jobs;
+}
+
 static bool has_room(const struct queue *queue, enum job_kind kind)
 {
 	const unsigned *admitted = queue->admitted;
@@ -63,7 +72,7 @@ static bool has_room(const struct queue *queue, enum job_kind kind)
 		return admitted[JOB_STANDING] < queue->slots.standing;
 	if (kind == JOB_SCHEDULED && admitted[JOB_SCHEDULED] >= MAX(queue->slots.jobs - 1, 1))
 		return false;
-	return admitted[JOB_REQUESTED] + admitted[JOB_SCHEDULED] < queue->slots.jobs;
+	return !shared_slots_are_taken(queue);
 }
 
 static unsigned slots_held(const struct queue *queue, const struct ticket *ticket)
@@ -110,14 +119,25 @@ struct ticket *queue_admit(struct queue *queue)
 	return NULL;
 }
 
+static struct ticket *oldest_below(const struct queue *queue, enum job_kind kind)
+{
+	struct ticket *ticket, *found = NULL;
+
+	TAILQ_FOREACH(ticket, &queue->tickets, link)
+		if (ticket->admitted && ticket->kind != JOB_STANDING &&
+		    ticket->kind > (found ? found->kind : kind))
+			found = ticket;
+	return found;
+}
+
 struct ticket *queue_obstacle(const struct queue *queue)
 {
-	struct ticket *ticket = first_in_line(queue, JOB_REQUESTED);
+	for (enum job_kind kind = 0; kind < JOB_SPARE && shared_slots_are_taken(queue); kind++) {
+		const struct ticket *waiting = first_in_line(queue, kind);
+		struct ticket *obstacle = waiting ? oldest_below(queue, kind) : NULL;
 
-	if (!ticket || slots_held(queue, ticket) > 0)
-		return NULL;
-	TAILQ_FOREACH(ticket, &queue->tickets, link)
-		if (ticket->admitted && ticket->kind == JOB_SCHEDULED)
-			return ticket;
+		if (obstacle && (obstacle->kind == JOB_SPARE || slots_held(queue, waiting) == 0))
+			return obstacle;
+	}
 	return NULL;
 }

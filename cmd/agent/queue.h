@@ -11,13 +11,15 @@
 /* In order of precedence. */
 enum job_kind {
 	JOB_REQUESTED,
+	JOB_TRIGGERED,
 	JOB_SCHEDULED,
+	JOB_SPARE, /* a precaution, which has a slot only while nobody else wants it */
 	JOB_STANDING,
 	JOB_KIND_COUNT,
 };
 
 struct slots {
-	unsigned jobs; /* for requests and scheduled runs; the latter never take the last one */
+	unsigned jobs; /* for all kinds but standing; scheduled runs never take the last one */
 	unsigned standing;
 	uint64_t job_memory;
 };
@@ -53,6 +55,7 @@ void queue_leave(struct queue *queue, struct ticket *ticket);
  * take turns, and the one that holds the fewest slots goes first. */
 struct ticket *queue_admit(struct queue *queue);
 
-/* The oldest scheduled run, if a request waits whose namespace has none running; otherwise NULL.
- * So no request waits for background work, and no flood of them shuts that work out. */
+/* If a job waits whose namespace has none of its kind running: the oldest job of the least kind
+ * below it. Otherwise NULL. So no request waits for background work, and no flood of them shuts
+ * that work out. */
 struct ticket *queue_obstacle(const struct queue *queue);

@@ -15,7 +15,7 @@
 	log_pod((run)->pod), log_text("container", (run)->order.container), \
 		log_text("id", (run)->order.id)
 
-const char *const job_kind_names[] = { "requested", "scheduled", "standing" };
+const char *const job_kind_names[] = { "requested", "triggered", "scheduled", "spare", "standing" };
 
 static void changed(const struct run *run)
 {

@@ -25,6 +25,7 @@ struct container_counters {
 	uint64_t cpu_limit_millicores;
 	uint64_t memory_bytes; /* the working set */
 	uint64_t memory_limit_bytes;
+	uint64_t oom_kills;
 };
 
 struct container;

@@ -73,6 +73,8 @@ static void update_v2(struct container_counters *counters, int folder_fd)
 
 	update_working_set(counters, folder_fd, "memory.current", "inactive_file ");
 	update(&counters->memory_limit_bytes, load(&text, folder_fd, "memory.max"), 1);
+	update(&counters->oom_kills, field(load(&text, folder_fd, "memory.events"), "oom_kill "),
+	       1);
 }
 
 static void update_v1_cpuacct(struct container_counters *counters, int folder_fd)
@@ -105,6 +107,8 @@ static void update_v1_memory(struct container_counters *counters, int folder_fd)
 	update(&counters->memory_limit_bytes, load(&text, folder_fd, "memory.limit_in_bytes"), 1);
 	if (counters->memory_limit_bytes >= V1_NO_LIMIT)
 		counters->memory_limit_bytes = 0;
+	update(&counters->oom_kills,
+	       field(load(&text, folder_fd, "memory.oom_control"), "oom_kill "), 1);
 }
 
 static const struct {

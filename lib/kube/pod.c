@@ -151,23 +151,70 @@ static const struct json *find_named(const struct json *array, const char *name)
 	return NULL;
 }
 
+static const char *keep_id(struct stored_pod *stored, const struct json *object)
+{
+	const char *id = json_string(json_get(object, "containerID"));
+	const char *after_runtime = id ? strstr(id, "://") : NULL;
+
+	return keep(stored, after_runtime ? after_runtime + strlen("://") : id);
+}
+
+static struct pod_exit read_exit(struct stored_pod *stored, const struct json *terminated)
+{
+	return (struct pod_exit){
+		.id = keep_id(stored, terminated),
+		.code = (int)json_i64(json_get(terminated, "exitCode"), 0),
+		.oom_killed = text_equal(json_string(json_get(terminated, "reason")), "OOMKilled"),
+	};
+}
+
+/* A quantity such as "250m", "1.5Gi" or "12e6", times `scale`; 0 if it is none. */
+static uint64_t read_quantity(const struct json *quantity, double scale)
+{
+	static const struct {
+		const char *suffix;
+		double factor;
+	} units[] = {
+		{ "", 1 },        { "n", 1e-9 },    { "u", 1e-6 },    { "m", 1e-3 },
+		{ "k", 1e3 },     { "M", 1e6 },     { "G", 1e9 },     { "T", 1e12 },
+		{ "P", 1e15 },    { "E", 1e18 },    { "Ki", 0x1p10 }, { "Mi", 0x1p20 },
+		{ "Gi", 0x1p30 }, { "Ti", 0x1p40 }, { "Pi", 0x1p50 }, { "Ei", 0x1p60 },
+	};
+	char *suffix;
+	double number = strtod(json_string(quantity) ?: "", &suffix);
+
+	for (size_t i = 0; i < ARRAY_LEN(units); i++) {
+		double rounded = number * units[i].factor * scale + 0.5;
+
+		if (strcmp(suffix, units[i].suffix) == 0 && rounded > 0 && rounded < 0x1p63)
+			return (uint64_t)rounded;
+	}
+	return 0;
+}
+
 static struct pod_container read_container(struct stored_pod *stored, const struct json *spec,
 					   const struct json *statuses,
-					   enum pod_container_kind kind)
+					   enum pod_container_kind kind, const char *pod_policy)
 {
 	const char *name = json_string(json_get(spec, "name"));
 	const struct json *status = find_named(statuses, name);
-	const char *id = json_string(json_get(status, "containerID"));
-	const char *after_runtime = id ? strstr(id, "://") : NULL;
-	bool restarts = text_equal(json_string(json_get(spec, "restartPolicy")), "Always");
+	const struct json *requests = json_at(spec, "resources", "requests");
+	const char *policy = json_string(json_get(spec, "restartPolicy"));
+	bool restarts =
+		text_equal(policy ?: (kind == POD_CONTAINER_REGULAR ? pod_policy : NULL), "Always");
 
 	return (struct pod_container){
 		.name = keep(stored, name),
 		.image = keep_member(stored, spec, "image"),
-		.id = keep(stored, after_runtime ? after_runtime + strlen("://") : id),
+		.id = keep_id(stored, status),
 		.kind = kind == POD_CONTAINER_INIT && restarts ? POD_CONTAINER_SIDECAR : kind,
 		.running = json_at(status, "state", "running"),
 		.restarts = (unsigned)json_u64(json_get(status, "restartCount"), 0),
+		.always_restarts = restarts,
+		.exits = { read_exit(stored, json_at(status, "state", "terminated")),
+			   read_exit(stored, json_at(status, "lastState", "terminated")) },
+		.cpu_request_millicores = read_quantity(json_get(requests, "cpu"), 1000),
+		.memory_request_bytes = read_quantity(json_get(requests, "memory"), 1),
 	};
 }
 
@@ -182,6 +229,7 @@ static void read_containers(struct stored_pod *stored, const struct json *object
 		{ "initContainers", "initContainerStatuses", POD_CONTAINER_INIT },
 		{ "ephemeralContainers", "ephemeralContainerStatuses", POD_CONTAINER_EPHEMERAL },
 	};
+	const char *policy = json_string(json_at(object, "spec", "restartPolicy"));
 	struct pod *pod = &stored->pod;
 	size_t count = 0;
 
@@ -195,8 +243,8 @@ static void read_containers(struct stored_pod *stored, const struct json *object
 
 		json_foreach(spec, json_at(object, "spec", lists[i].specs))
 			if (is_name(json_string(json_get(spec, "name"))))
-				containers[pod->container_count++] =
-					read_container(stored, spec, statuses, lists[i].kind);
+				containers[pod->container_count++] = read_container(
+					stored, spec, statuses, lists[i].kind, policy);
 	}
 }
 
@@ -358,5 +406,13 @@ const struct pod_container *pod_container(const struct pod *pod, const char *nam
 	for (size_t i = 0; i < pod->container_count; i++)
 		if (text_equal(pod->containers[i].name, name))
 			return &pod->containers[i];
+	return NULL;
+}
+
+const struct pod_exit *pod_container_exit(const struct pod_container *container, const char *id)
+{
+	for (size_t i = 0; id[0] && i < ARRAY_LEN(container->exits); i++)
+		if (strcmp(container->exits[i].id, id) == 0)
+			return &container->exits[i];
 	return NULL;
 }

@@ -38,6 +38,13 @@ enum pod_container_kind {
 	POD_CONTAINER_EPHEMERAL,
 };
 
+/* How one run of a container ended. */
+struct pod_exit {
+	const char *id; /* "" if none has */
+	int code;
+	bool oom_killed;
+};
+
 struct pod_container {
 	const char *name;
 	const char *image;
@@ -45,6 +52,10 @@ struct pod_container {
 	enum pod_container_kind kind;
 	bool running;
 	unsigned restarts;
+	bool always_restarts;            /* even after a clean exit */
+	struct pod_exit exits[2];        /* its state and its last state */
+	uint64_t cpu_request_millicores; /* 0 for none */
+	uint64_t memory_request_bytes;
 };
 
 struct pod {
@@ -88,3 +99,4 @@ static inline void pod_release(const struct pod **pod)
 const char *pod_label(const struct pod *pod, const char *key);
 const struct pod_annotation *pod_annotation(const struct pod *pod, const char *key);
 const struct pod_container *pod_container(const struct pod *pod, const char *name);
+const struct pod_exit *pod_container_exit(const struct pod_container *container, const char *id);

@@ -34,9 +34,9 @@ static void check_fit(void **state)
 	assert_int_equal(slots.job_memory, c->job_mib * MIB);
 }
 
-/* In a script a letter is a ticket of that namespace: a to i ask, j to r are scheduled and s to z
- * stand. A dot admits all that fit, and a dash ends the job that was admitted first.
- * A question mark notes who must give way, in capitals. */
+/* In a script a letter is a ticket of that namespace: a to f ask, g to i are triggered, j to o
+ * scheduled, p to r spare, and s to z stand. A dot admits all that fit, and a dash ends the job
+ * that was admitted first. A question mark notes who must give way, in capitals. */
 static const struct order_case {
 	const char *name;
 	unsigned jobs, standing;
@@ -57,7 +57,18 @@ static const struct order_case {
 	{ "the oldest scheduled run gives way to a second namespace", 3, 0, "jk.a.?b.?", "jkaJ" },
 	{ "one namespace's requests do not shut schedules out", 3, 0, "jk.aaa.?", "jka" },
 	{ "no request gives way", 2, 0, "aa.b.?", "aa" },
+	{ "a trigger goes between requests and scheduled runs", 1, 0, "jga.-.-.", "agj" },
+	{ "triggers may take every slot, but give way to a request", 2, 0, "gh.a.?", "ghG" },
+	{ "a scheduled run gives way before a trigger does", 2, 0, "g.j.a.?", "gjJ" },
+	{ "a scheduled run gives way to a trigger", 1, 0, "j.g.?", "jJ" },
+	{ "a spare job gives way to any other", 3, 0, "pja.k.?", "ajpP" },
+	{ "a standing job gives way to none", 1, 1, "as.g.?", "as" },
 };
+
+static enum job_kind kind_of(char letter)
+{
+	return (letter >= 'g') + (letter >= 'j') + (letter >= 'p') + (letter >= 's');
+}
 
 static void check_order(void **state)
 {
@@ -81,7 +92,7 @@ static void check_order(void **state)
 			queue_leave(&queue, running[ended++]);
 		} else {
 			names[joined][0] = *step;
-			tickets[joined] = (struct ticket){ .kind = (*step >= 'j') + (*step >= 's'),
+			tickets[joined] = (struct ticket){ .kind = kind_of(*step),
 							   .namespace = names[joined] };
 			queue_join(&queue, &tickets[joined++]);
 		}

@@ -71,11 +71,11 @@ static void containers_of_every_kind_meet_their_status(void **state)
 			  " 'ephemeralContainerStatuses': [{'name': 'debug', 'containerID': "
 			  "'docker://cc', 'state': {'running': {}}}]}");
 	static const struct pod_container expected[] = {
-		{ "web", "web:1", "aa", POD_CONTAINER_REGULAR, true, 2 },
-		{ "new", "", "", POD_CONTAINER_REGULAR, false, 0 },
-		{ "setup", "", "bb", POD_CONTAINER_INIT, false, 0 },
-		{ "proxy", "", "", POD_CONTAINER_SIDECAR, false, 0 },
-		{ "debug", "", "cc", POD_CONTAINER_EPHEMERAL, true, 0 },
+		{ "web", "web:1", "aa", POD_CONTAINER_REGULAR, true, .restarts = 2 },
+		{ "new", "", "", POD_CONTAINER_REGULAR, .running = false },
+		{ "setup", "", "bb", POD_CONTAINER_INIT, .running = false },
+		{ "proxy", "", "", POD_CONTAINER_SIDECAR, .always_restarts = true },
+		{ "debug", "", "cc", POD_CONTAINER_EPHEMERAL, .running = true },
 	};
 
 	(void)state;
@@ -91,7 +91,49 @@ static void containers_of_every_kind_meet_their_status(void **state)
 		assert_int_equal(container->kind, expected[i].kind);
 		assert_int_equal(container->running, expected[i].running);
 		assert_int_equal(container->restarts, expected[i].restarts);
+		assert_int_equal(container->always_restarts, expected[i].always_restarts);
 	}
+}
+
+static void each_exit_is_found_by_the_id_of_its_run(void **state)
+{
+	auto_pod const struct pod *pod =
+		parse("", "'spec': {'restartPolicy': 'Always', 'containers': [{'name': 'web'}]},"
+			  "'status': {'containerStatuses': [{'name': 'web',"
+			  " 'state': {'terminated': {'containerID': 'cri-o://bb', 'exitCode': 3}},"
+			  " 'lastState': {'terminated': {'containerID': 'cri-o://aa', 'reason': "
+			  "'OOMKilled'}}}]}");
+
+	(void)state;
+	assert_true(pod->containers[0].always_restarts);
+	assert_true(pod_container_exit(pod->containers, "aa")->oom_killed);
+	assert_int_equal(pod_container_exit(pod->containers, "bb")->code, 3);
+	assert_null(pod_container_exit(pod->containers, "cc"));
+}
+
+static const struct request_case {
+	const char *name, *requests;
+	uint64_t millicores, bytes;
+} request_cases[] = {
+	{ "no request", "", 0, 0 },
+	{ "thousandths and powers of two", "'cpu': '250m', 'memory': '128Mi'", 250, 134217728 },
+	{ "whole cores and powers of ten", "'cpu': '2', 'memory': '129M'", 2000, 129000000 },
+	{ "fractions and exponents", "'cpu': '0.1', 'memory': '129e6'", 100, 129000000 },
+	{ "what is no quantity is none", "'cpu': '-1', 'memory': '900Ei'", 0, 0 },
+};
+
+static void check_request(void **state)
+{
+	const struct request_case *c = *state;
+	auto_buffer struct buffer spec = { 0 };
+
+	buffer_printf(&spec,
+		      "'spec': {'containers': [{'name': 'a', 'resources': {'requests': {%s}}}]}",
+		      c->requests);
+	auto_pod const struct pod *pod = parse("", spec.data);
+
+	assert_int_equal(pod->containers[0].cpu_request_millicores, c->millicores);
+	assert_int_equal(pod->containers[0].memory_request_bytes, c->bytes);
 }
 
 static void only_our_annotations_are_kept_and_bounded(void **state)
@@ -160,11 +202,13 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(containers_of_every_kind_meet_their_status),
+		cmocka_unit_test(each_exit_is_found_by_the_id_of_its_run),
 		cmocka_unit_test(only_our_annotations_are_kept_and_bounded),
 		cmocka_unit_test(labels_are_bounded),
 		cmocka_unit_test(only_a_static_pod_has_another_uid_on_the_node),
 		cmocka_unit_test(members_of_the_wrong_type_are_absent),
 	};
 
-	return run_rows(workload_cases, check_workload) + cmocka_run_group_tests(tests, NULL, NULL);
+	return run_rows(workload_cases, check_workload) + run_rows(request_cases, check_request) +
+	       cmocka_run_group_tests(tests, NULL, NULL);
 }
