@@ -1,9 +1,11 @@
 #include "output.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "commands.h"
 
 static bool is_special(const char *path)
 {
@@ -29,6 +31,19 @@ static int advise(struct error *err, int code)
 	if (code == -ENOSPC || code == -EDQUOT)
 		return error_advise(err, code, "free some space, or choose another path");
 	return error_advise(err, code, "choose a file that you may write");
+}
+
+char *output_scratch_folder(const char *path, char out[PATH_MAX])
+{
+	const char *slash = strrchr(path, '/');
+
+	if (is_special(path))
+		text_copy(out, PATH_MAX, variable_or("TMPDIR", "/tmp"));
+	else if (slash)
+		snprintf(out, PATH_MAX, "%.*s", MAX((int)(slash - path), 1), path);
+	else
+		text_copy(out, PATH_MAX, ".");
+	return out;
 }
 
 int output_open(struct output *output, const char *path, struct error *err)

@@ -13,6 +13,10 @@ struct output {
 /* Says now, and leaves nothing behind, whether output_open would work. */
 must_check int output_check(const char *path, struct error *err);
 
+/* Where to keep what is needed to write `path`: beside it, since /tmp may be memory. Returns `out`.
+ */
+char *output_scratch_folder(const char *path, char out[PATH_MAX]);
+
 must_check int output_open(struct output *output, const char *path, struct error *err);
 must_check int output_commit(struct output *output, struct error *err);
 

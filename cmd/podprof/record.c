@@ -27,7 +27,8 @@ static const char usage[] =
 	"      --tasks            wall mode, with suspended asyncio tasks (Python 3.11 on)\n\n"
 	"  -o, --output FILE      a file, a folder, or - (default: a name of podprof's own);\n"
 	"                         or s3://BUCKET/KEY, or an Azure SAS URL\n"
-	"  -f, --format FORMAT    flamegraph, raw or pprof (default: by the file's extension)\n"
+	"  -f, --format FORMAT    flamegraph, raw, pprof, speedscope or chrometrace\n"
+	"                         (default: by the file's extension)\n"
 	"      --summary FILE     also write, as JSON, what was profiled and how well\n"
 	"  -t, --threads          keep threads apart\n"
 	"      --states           in raw, end each wall-mode stack with why it was waiting\n"
@@ -74,6 +75,7 @@ struct recording {
 	const char *output;
 	const char *summary;
 	char own_name[PATH_MAX];
+	char scratch_folder[PATH_MAX];
 	struct store_settings store;
 	struct upload upload;
 	bool wants_idle;
@@ -334,6 +336,8 @@ static int check_outputs(struct recording *recording, struct error *err)
 		recording->output = recording->upload.path;
 	}
 
+	recording->spec.scratch_folder =
+		output_scratch_folder(recording->output, recording->scratch_folder);
 	int r = output_check(recording->output, err);
 	return r == 0 && recording->summary ? output_check(recording->summary, err) : r;
 }

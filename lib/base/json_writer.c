@@ -41,11 +41,31 @@ static void emit(struct json_writer *writer, yajl_gen_status (*token)(yajl_gen))
 	writer->failed = writer->failed || token(writer->generator) != yajl_gen_status_ok;
 }
 
+static bool is_ascii(const char *text, size_t len)
+{
+	unsigned char bits = 0;
+
+	for (size_t i = 0; i < len; i++)
+		bits |= (unsigned char)text[i];
+	return bits < 0x80;
+}
+
+static void emit_valid(struct json_writer *writer, const char *text, size_t len)
+{
+	writer->failed = writer->failed ||
+			 yajl_gen_string(writer->generator, (const unsigned char *)text, len) !=
+				 yajl_gen_status_ok;
+}
+
 /* yajl's own check lets overlong forms and surrogates through, and refuses instead of mending. */
 static void emit_string(struct json_writer *writer, const char *text, size_t len)
 {
 	auto_buffer struct buffer valid = { 0 };
 
+	if (is_ascii(text, len)) {
+		emit_valid(writer, text, len);
+		return;
+	}
 	for (size_t at = 0; at < len;) {
 		uint32_t character = UNICODE_REPLACEMENT;
 		char encoded[UTF8_MAX_BYTES];
@@ -54,10 +74,8 @@ static void emit_string(struct json_writer *writer, const char *text, size_t len
 		buffer_append(&valid, encoded, utf8_encode(character, encoded));
 		at += MAX(consumed, 1);
 	}
-	writer->failed =
-		writer->failed || valid.failed ||
-		yajl_gen_string(writer->generator, (const unsigned char *)buffer_text(&valid),
-				valid.len) != yajl_gen_status_ok;
+	writer->failed = writer->failed || valid.failed;
+	emit_valid(writer, buffer_text(&valid), valid.len);
 }
 
 static void emit_key(struct json_writer *writer, const char *key)

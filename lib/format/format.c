@@ -4,7 +4,8 @@
 
 #include "base/choice.h"
 
-const struct format_ops *const formats[] = { &format_flamegraph, &format_raw, &format_pprof, NULL };
+const struct format_ops *const formats[] = { &format_flamegraph, &format_raw,         &format_pprof,
+					     &format_speedscope, &format_chrometrace, NULL };
 
 #define FORMAT_COUNT (ARRAY_LEN(formats) - 1)
 

@@ -22,12 +22,14 @@ struct format_ops {
 	const char *name;      /* the value of --format */
 	const char *extension; /* of the files that podprof names, with its dot */
 	const char *media_type;
+	bool in_time_order; /* it uses profile.timeline, so a job keeps one */
 	/* Leaves `out` open; the caller checks the final flush. */
 	int (*write)(const struct profile *profile, const struct format_view *view, FILE *out,
 		     struct error *err);
 };
 
 extern const struct format_ops format_flamegraph, format_raw, format_pprof;
+extern const struct format_ops format_speedscope, format_chrometrace;
 
 /* What an annotation can ask for besides. No profile can be written in it, so it is not listed. */
 extern const struct format_ops format_dump;

@@ -6,6 +6,7 @@
 #include "job/diagnosis.h"
 #include "job/supervisor.h"
 #include "job/usage.h"
+#include "profile/timeline.h"
 
 /* A process younger than this may be a launcher that is yet to execute the real program. */
 #define STARTING_NS (2 * NS_PER_SECOND)
@@ -26,6 +27,7 @@ struct job {
 	const struct job_spec *spec;
 	struct supervisor supervisor;
 	struct profile profile;
+	struct timeline timeline;
 	struct job_summary summary;
 	struct usage window_usage; /* at the window's start */
 	struct usage usage;
@@ -87,6 +89,17 @@ static size_t memory_limit(const struct job_spec *spec)
 	return MAX(spec->memory_limit ?: JOB_DEFAULT_MEMORY_LIMIT, JOB_MIN_MEMORY_LIMIT);
 }
 
+static void begin_timeline(struct job *job)
+{
+	const struct job_spec *spec = job->spec;
+
+	if (!spec->scratch_folder || !spec->options.format || !spec->options.format->in_time_order)
+		return;
+	timeline_deinit(&job->timeline);
+	timeline_init(&job->timeline, spec->scratch_folder);
+	job->profile.timeline = &job->timeline;
+}
+
 static void begin_window(struct job *job, const char *title, uint64_t wall_ns)
 {
 	text_copy(job->profile.title, sizeof(job->profile.title), title);
@@ -96,6 +109,7 @@ static void begin_window(struct job *job, const char *title, uint64_t wall_ns)
 	job->profile.memory_limit = memory_limit(job->spec) / PROFILE_SHARE - SUPERVISOR_OWN_BYTES;
 	job->summary.counters = (struct engine_counters){ 0 };
 	job->window_usage = job->usage;
+	begin_timeline(job);
 }
 
 static void start(struct job *job)
@@ -167,6 +181,8 @@ static int on_sample(void *context, const struct engine_sample *sample)
 	};
 
 	int r = profile_add_sample(&job->profile, row);
+	if (r == 0 && job->profile.timeline)
+		timeline_add(&job->timeline, &job->profile, &row, sample->time_ns);
 	if (r == 0 && observer->sample)
 		r = observer->sample(observer->context, &job->profile, sample);
 	return r;
@@ -343,6 +359,7 @@ static void job_release(struct job *job)
 {
 	supervisor_deinit(&job->supervisor);
 	profile_deinit(&job->profile);
+	timeline_deinit(&job->timeline);
 	free(job->summary.processes);
 }
 

@@ -28,6 +28,8 @@ struct job_spec {
 	double cpu_budget;
 	/* For supervisor and worker together; 0 for the default. */
 	size_t memory_limit;
+	/* Room on a disk for the timeline, if the format is in time order; NULL to keep none. */
+	const char *scratch_folder;
 };
 
 /* Any callback but `window` may be NULL. Their arguments are valid during the call alone. */

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/json_writer.h"
+#include "profile/timeline.h"
 
 const char *job_ending_name(enum job_ending ending)
 {
@@ -60,6 +61,8 @@ const char *summary_advice(const struct job_summary *summary, const struct profi
 	if (counters->overflowed > 0)
 		return "There were more distinct stacks than fit in the job's memory; use a "
 		       "shorter duration.";
+	if (profile->timeline && profile->timeline->loss)
+		return profile->timeline->loss;
 	if (summary_dropped(summary) > read / 10)
 		return "Over a tenth of the stacks could not be read, so the shares may be off.";
 	if (counters->tasks_unsupported > 0)

@@ -75,6 +75,8 @@ struct profile {
 	uint64_t total_count;
 	uint64_t total_weight;
 	size_t memory_limit; /* for the profile and the writing of a format together; 0 for none */
+	const struct timeline
+		*timeline; /* the samples' times, or NULL; not the profile's to free */
 
 	/* Read `count` from these, and their rows through the functions below. */
 	struct table strings;

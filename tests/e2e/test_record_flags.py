@@ -70,8 +70,7 @@ def test_a_target_and_a_file_are_named_in_any_spelling(asleep, tmp_path, words):
 
 
 @pytest.mark.parametrize("flags, said", [
-    ("-f speedscope", "the formats are flamegraph, raw and pprof"),
-    ("--format=ChromeTrace", "the formats are flamegraph, raw and pprof"),
+    ("-f svg2", "the formats are flamegraph, raw"),
     ("--tasks -m cpu", "only in wall mode, not in cpu mode"),
     ("--tasks -g", "only in wall mode, not in gil mode"),
     ("-m memory -i", "--idle means --mode wall, not memory"),

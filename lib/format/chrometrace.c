@@ -1,0 +1,89 @@
+/* The Trace Event format, of Perfetto and chrome://tracing. A slice is a "B" and an "E" event:
+ * two "X" events of one length would not say which holds the other. */
+#include "base/clock.h"
+#include "format/slices.h"
+
+static void begin_event(struct slices *slices, const char *phase, const char *name)
+{
+	struct json_writer *json = &slices->json;
+
+	json_begin_object(json, NULL);
+	json_put_string(json, "ph", phase);
+	json_put_string(json, "name", name);
+	json_put_u64(json, "pid", slices->track.pid);
+	json_put_u64(json, "tid", slices->track.id);
+}
+
+static void put_name(struct slices *slices, const char *kind, const char *name, const char *note)
+{
+	struct json_writer *json = &slices->json;
+	char text[2 * LABEL_TEXT_SIZE];
+
+	snprintf(text, sizeof(text), "%s%s", name, note);
+	begin_event(slices, "M", kind);
+	json_begin_object(json, "args");
+	json_put_string(json, "name", text);
+	json_end_object(json);
+	json_end_object(json);
+}
+
+/* The format knows only time. */
+static bool counts_bytes(const struct slices *slices)
+{
+	return slices->profile->mode == PROFILE_MEMORY;
+}
+
+static void begin_track(struct slices *slices)
+{
+	put_name(slices, "process_name", slices->track.process, "");
+	put_name(slices, "thread_name", slices->track.name,
+		 counts_bytes(slices) ? " (a microsecond stands for a byte)" : "");
+}
+
+static void put_edge(struct slices *slices, bool opens, uint32_t number, uint64_t place)
+{
+	const struct label *label = slices_label(slices, number);
+	char title[LABEL_TEXT_SIZE];
+	char where[LABEL_TEXT_SIZE];
+	char both[2 * LABEL_TEXT_SIZE + sizeof(" ()")];
+
+	snprintf(both, sizeof(both), "%s (%s)", label_title(label, title),
+		 label_place(label, where));
+	begin_event(slices, opens ? "B" : "E", *where ? both : title);
+	json_put_string(&slices->json, "cat", "podprof");
+	json_put_u64(&slices->json, "ts",
+		     counts_bytes(slices) ? place : (place + NS_PER_US / 2) / NS_PER_US);
+	json_end_object(&slices->json);
+}
+
+static int write_chrometrace(const struct profile *profile, const struct format_view *view,
+			     FILE *out, struct error *err)
+{
+	static const struct slice_ops ops = { begin_track, put_edge, NULL };
+	char title[LABEL_TEXT_SIZE];
+	char start[TIMESTAMP_SIZE];
+	struct slices slices;
+	struct json_writer *json = &slices.json;
+
+	slices_init(&slices, profile, view, out);
+	json_begin_object(json, NULL);
+	json_begin_array(json, "traceEvents");
+	int r = slices_walk(&slices, &ops, err);
+	json_end_array(json);
+	json_begin_object(json, "otherData");
+	json_put_string(json, "title", slices_title(&slices, title));
+	if (profile->start_wall_ns)
+		json_put_string(json, "start", timestamp_format(profile->start_wall_ns, start));
+	json_put_string(json, "version", "podprof " PODPROF_VERSION);
+	json_end_object(json);
+	json_end_object(json);
+	return slices_finish(&slices, r, err);
+}
+
+const struct format_ops format_chrometrace = {
+	.name = "chrometrace",
+	.extension = ".trace.json",
+	.media_type = "application/json",
+	.in_time_order = true,
+	.write = write_chrometrace,
+};

@@ -1,0 +1,58 @@
+"""A request loop that stalls once, and a thread that waits for its lock.
+
+Prints "ready" and waits for a line. Then prints, as JSON, when each phase began and ended by the
+wall clock, and waits for the end of its input.
+"""
+import json
+import sys
+import threading
+import time
+
+lock = threading.Lock()
+phases = {}
+
+
+def timed(phase):
+    began = time.time()
+    phase()
+    phases[phase.__name__] = began, time.time()
+
+
+def parse():
+    time.sleep(0.1)
+
+
+def stall():
+    time.sleep(0.005)
+
+
+def query():
+    time.sleep(0.2)
+
+
+def respond():
+    end = time.time() + 0.1
+    while time.time() < end:
+        pass
+
+
+def wait_for_lock():
+    lock.acquire()
+
+
+def main():
+    print("ready", flush=True)
+    sys.stdin.readline()
+    timed(parse)
+    timed(stall)
+    with lock:
+        waiter = threading.Thread(target=timed, args=[wait_for_lock], name="waiter")
+        waiter.start()
+        timed(query)
+    waiter.join()
+    timed(respond)
+    print(json.dumps(phases), flush=True)
+    sys.stdin.read()
+
+
+main()
