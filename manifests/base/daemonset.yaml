@@ -73,6 +73,8 @@ spec:
                 - SYS_PTRACE # to open another process's memory and mappings
                 - DAC_READ_SEARCH # /proc/PID/mem is readable by its owner alone
                 - CHECKPOINT_RESTORE # to read a library that was replaced or deleted
+                - BPF # to load the kernel engine's program
+                - PERFMON # to run it on a CPU-clock event
           resources:
             requests:
               cpu: 10m

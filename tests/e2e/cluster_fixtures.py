@@ -1,15 +1,20 @@
-"""The shipped image and manifests in the lab's cluster, as an operator and a user see them."""
+"""The shipped image, manifests and chart in the lab, as an operator and a user see them."""
+import copy
 import json
 import os
 import secrets
 
 import pytest
 
+from lab.cluster import HOOK
 from lab.control_plane import pod_path
 from recording import Profile
 from support import ROOT, wait_for
 
 MANIFESTS = ROOT / "manifests"
+CHART = ROOT / "deploy/chart"
+SHIPPED_KINDS = ("daemonsets,serviceaccounts,clusterroles,clusterrolebindings,roles,rolebindings,"
+                 "priorityclasses,validatingadmissionpolicies,validatingadmissionpolicybindings")
 
 
 def write_overlay(folder, base=MANIFESTS, container=None, spec=None, **settings):
@@ -27,29 +32,86 @@ def write_overlay(folder, base=MANIFESTS, container=None, spec=None, **settings)
 
 
 class Installation:
-    """Remembers what is applied, so that tests which want the same share one agent."""
+    """Remembers what is installed, so that tests which want the same share one agent."""
 
     def __init__(self, cluster):
         self.cluster = cluster
-        self.manifests = None
+        self.wanted = None  # a folder of manifests, or a chart's values
+        self.tool = None
+        self.has_hook = False
 
     def __call__(self, manifests=MANIFESTS):
-        if manifests != self.manifests:
-            self.manifests = None
+        if manifests != self.wanted:
+            self._change_to("kubectl")
             self.cluster.install(manifests)
-            self.manifests = manifests
+            self.wanted = manifests
         return self.cluster.wait_for_agent()
 
+    def helm(self, **values):
+        """Installs the chart or upgrades it, and returns the agent's pod.
+
+            install.helm()
+            install.helm(flags={"max-jobs": 1}, scope={"denyNamespaces": ["vault"]})
+            install.helm(hook={"enabled": True})    # new pods get the hook; containerd restarts
+        """
+        if values != self.wanted:
+            self._change_to("helm")
+            self.cluster.load_podprof_image()
+            self.cluster.kubectl("apply", "--filename", MANIFESTS / "base/namespace.yaml")
+            self.cluster.helm("upgrade", "--install", "podprof", CHART, "--reset-values",
+                              "--values=-", input=json.dumps(values))
+            self._set_hook(values.get("hook", {}).get("enabled", False))
+            self.wanted = copy.deepcopy(values)
+        return self.cluster.wait_for_agent()
+
+    def _change_to(self, tool):
+        if self.tool != tool:
+            self.remove()
+        self.wanted, self.tool = None, tool
+
+    def _installers(self):
+        return self.cluster.pods("podprof", "app.kubernetes.io/component=hook-installer")
+
+    def _installer_is_done(self):
+        pod = self.cluster.wait_for_daemon("podprof-hook", "hook-installer")["metadata"]["name"]
+        return "staying" in self.cluster.kubectl("-n", "podprof", "logs", pod).stdout
+
+    def _set_hook(self, enabled):
+        """Does what the chart leaves to the operator."""
+        if enabled:
+            wait_for(self._installer_is_done, "the hook's installer", interval=0.2)
+        elif self.has_hook:
+            wait_for(lambda: not self._installers(), "the hook's installer to go", interval=0.2)
+            self.cluster.node.run(HOOK, "uninstall", "auto")
+            self.cluster.node.path("/etc/podprof/hook.conf").unlink(missing_ok=True)
+        if enabled != self.has_hook:
+            self.cluster.restart_containerd()
+        self.has_hook = enabled
+
+    def remove(self):
+        """Leaves only the namespace, and the profiles on the node."""
+        if self.tool == "helm":
+            self.cluster.helm("uninstall", "podprof", "--ignore-not-found")
+            self._set_hook(False)
+        else:
+            self.cluster.kubectl("delete", SHIPPED_KINDS, "--namespace=podprof", "--wait=false",
+                                 "--selector=app.kubernetes.io/name=podprof")
+        self.wanted = self.tool = None
+        wait_for(lambda: not self.cluster.pods("podprof"), "podprof's pods to go", interval=0.2)
+
     def remove_agent(self):
-        self.manifests = None
+        """The agent keeps its rights while it stops. Afterwards, a test may apply manifests."""
         self.cluster.kubectl("-n", "podprof", "delete", "daemonset", "podprof-agent",
                              "--ignore-not-found")
-        wait_for(lambda: not self.cluster.pods("podprof"), "the agent to go", interval=0.2)
+        wait_for(lambda: not self.cluster.pods("podprof", "app.kubernetes.io/component=agent"),
+                 "the agent to go", interval=0.2)
+        self._change_to("kubectl")
 
 
 @pytest.fixture(scope="session")
 def install(cluster):
-    """install() applies manifests/ and install(FOLDER) an overlay. Returns the agent's pod."""
+    """install() applies manifests/, install(FOLDER) an overlay, and install.helm(**values) the
+    chart. Each returns the agent's pod."""
     return Installation(cluster)
 
 

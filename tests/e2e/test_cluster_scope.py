@@ -10,6 +10,7 @@ from support import DEBIAN_PYTHON, ROOT, stop, wait_for
 pytestmark = pytest.mark.full
 
 SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE = 1 << 19, 1 << 2, 1 << 40
+PERFMON, BPF = 1 << 38, 1 << 39
 OURS = {"metadata": {"annotations": {"podprof.io/state": "done"}}}
 
 
@@ -26,7 +27,8 @@ def test_the_agent_runs_with_no_more_than_the_manual_says(cluster, install):
     install()
     process = agent_process(cluster)
     status = status_of(process)
-    assert int(status["CapBnd"], 16) == SYS_PTRACE | DAC_READ_SEARCH | CHECKPOINT_RESTORE
+    assert int(status["CapBnd"], 16) == (SYS_PTRACE | DAC_READ_SEARCH | CHECKPOINT_RESTORE
+                                         | BPF | PERFMON)
     assert (status["Seccomp"], status["NoNewPrivs"]) == ("2", "1")
     mounts = {fields[4]: fields[5].split(",")[0]
               for fields in map(str.split, (process / "mountinfo").read_text().splitlines())}

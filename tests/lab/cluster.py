@@ -25,7 +25,9 @@ NODE_NAME = "lab"
 NODE_ADDRESS = "10.88.0.1"
 POD_RANGE = "10.88.0.0/24"
 SETTINGS = Path(__file__).with_name("settings")
+HELM = TOOLS / "helm/bin/helm"
 HOOK = "/usr/local/bin/podprof-hook"
+TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
 # A runtime class for each way to run the hook.
 RUNTIME_CLASSES = {None: "runc", "base_runtime_spec": "hooked", "wrapper": "wrapped"}
 
@@ -37,6 +39,7 @@ class Cluster(ControlPlane):
         super().__init__(directory, SERVICE_ADDRESS, 443)
         self.default_runtime = RUNTIME_CLASSES[hook]
         self.node = self.cgroup = self.containerd = None
+        self._has_podprof_image = False
 
     def network(self):
         return self.node.network()
@@ -100,6 +103,10 @@ class Cluster(ControlPlane):
         self.node.write("/etc/containerd/hooked.json", "{}")
         self.containerd.start()
         self._install_hook()
+        self.restart_containerd()
+
+    def restart_containerd(self):
+        """Containers go on running."""
         self.containerd.stop()
         self.containerd.start()
 
@@ -128,21 +135,36 @@ class Cluster(ControlPlane):
     def load_image(self, archive):
         self.ctr("images", "import", archive)
 
+    def load_podprof_image(self):
+        if not self._has_podprof_image:
+            self.load_image(BUILD / "podprof-image.tar")
+            self._has_podprof_image = True
+
+    def helm(self, *words, **options):
+        """Runs helm as the administrator, in the namespace podprof."""
+        with self.network():
+            return run(HELM, "--kubeconfig", self.kubeconfig, "--namespace", "podprof", *words,
+                       env={"HOME": str(self.directory)}, **options)
+
     def install(self, manifests=ROOT / "manifests"):
         """Loads the built image, applies manifests, and returns the ready agent's pod."""
-        self.load_image(BUILD / "podprof-image.tar")
+        self.load_podprof_image()
         self.kubectl("apply", "--kustomize", manifests)
         return self.wait_for_agent()
 
     def wait_for_agent(self):
+        return self.wait_for_daemon("podprof-agent", "agent")
+
+    def wait_for_daemon(self, name, component):
+        """The ready pod of the present version of one of podprof's DaemonSets."""
         def rolled_out():
-            daemons = self.api("GET", "/apis/apps/v1/namespaces/podprof/daemonsets/podprof-agent")
-            generation = str(daemons["metadata"]["generation"])
-            pods = self.pods("podprof", "app.kubernetes.io/component=agent")
+            daemons = self.api("GET", f"/apis/apps/v1/namespaces/podprof/daemonsets/{name}")
+            generation = daemons["metadata"]["annotations"][TEMPLATE_GENERATION]
+            pods = self.pods("podprof", f"app.kubernetes.io/component={component}")
             versions = [pod["metadata"]["labels"]["pod-template-generation"] for pod in pods]
             return versions == [generation] and has_started(pods[0]) and pods[0]
 
-        return self._wait(rolled_out, "the agent to be ready", "podprof")
+        return self._wait(rolled_out, f"{name} to be ready", "podprof")
 
     def pods(self, namespace, selector=""):
         return self.api("GET", pod_path(namespace, "") + f"?labelSelector={selector}")["items"]

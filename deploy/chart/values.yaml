@@ -1,0 +1,96 @@
+# values.schema.json refuses any other key. docs/helm.md has examples.
+
+image:
+  repository: localhost/podprof
+  tag: "" # by default, the chart's appVersion
+  digest: "" # sha256:...
+  pullPolicy: IfNotPresent
+imagePullSecrets: [] # [{name: registry-login}]
+
+# Profiles are always saved on the node, and copied to `url` if there is one. See docs/stores.md.
+store:
+  url: "" # s3://BUCKET/PREFIX, an Azure container's URL, or pyroscope+http://HOST:4040
+  endpoint: "" # an S3 server other than AWS
+  region: ""
+  addressing: "" # auto, path or virtual
+  tenant: "" # Pyroscope's X-Scope-OrgID
+  ca: "" # PEM: the authorities to trust in place of the public ones
+  # Keys are named as the variables are: AWS_ACCESS_KEY_ID, AZURE_STORAGE_SAS_TOKEN and so on.
+  # Give one of these two, or neither where the service account has a role.
+  existingSecret: "" # a Secret of yours in the release's namespace
+  credentials: {} # the chart makes the Secret, and Helm keeps a copy with the release
+  retentionAge: "" # on the node: 7d unless set, 0 for no limit
+  retentionSize: "" # on the node: 1Gi unless set, 0 for no limit
+
+# Node-wide schedules. Only `schedule` is required.
+schedules: []
+# - schedule: "@hourly"
+#   namespaces: [shop, team-*]
+#   selector: app=web
+#   options: duration=10s mode=wall
+
+# Which containers may be profiled.
+scope:
+  allowNamespaces: [] # patterns, such as team-*; none allows all
+  denyNamespaces: []
+  requireGrant: false # only those that the hook granted
+
+# Serves profiles to `kubectl podprof`, on the loopback of the agent's pod.
+downloads: true
+
+# Any other flag of podprof-agent, without its dashes: {max-jobs: 2, log-format: json}
+flags: {}
+# Further variables of the agent's, as in a container: [{name: https_proxy, value: ...}]
+env: []
+
+# Beyond SYS_PTRACE and DAC_READ_SEARCH. Turn both off for a kernel before 5.9.
+capabilities:
+  bpf: true # BPF and PERFMON, for the kernel engine
+  checkpointRestore: true # to read a library that was replaced or deleted
+
+resources:
+  requests:
+    cpu: 10m
+    memory: 64Mi
+  limits:
+    cpu: "1"
+    # The agent runs only as many jobs, of 128 MiB each, as fit in this.
+    memory: 1Gi
+
+# These three place the hook's installer too.
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations:
+  - operator: Exists
+affinity: {}
+
+priorityClassName: "" # by default the chart makes a class, which preempts nothing
+seLinuxType: spc_t
+podLabels: {}
+podAnnotations: {}
+serviceAccount:
+  annotations: {} # such as eks.amazonaws.com/role-arn
+
+# Installs the hook on each node. It mounts the node's root to do so, and restarts nothing:
+# containerd runs the hook after its next restart. See docs/hook.md.
+hook:
+  enabled: false
+  runtime: auto # containerd, crio, docker, podman or auto
+  prefix: "" # in place of /opt/podprof
+  settings: "" # the runtime's file, if it is in an unusual place; needs `runtime`
+  grant: all # all, annotated or none
+  grantNamespaces: ["*"]
+  # Where podprof.io/add-ptrace works. It bypasses Pod Security for whoever can create pods there.
+  addPtraceNamespaces: []
+  resources:
+    requests:
+      cpu: 1m
+      memory: 8Mi
+    limits:
+      memory: 64Mi
+
+# For the Prometheus Operator, whose CRDs must be installed.
+podMonitor:
+  enabled: false
+  interval: "" # by default, Prometheus's own
+  labels: {} # those that your Prometheus selects, such as {release: prometheus}
