@@ -220,7 +220,7 @@ static int agent_start(struct agent *agent, struct error *err)
 	    store_new(agent->loop, agent->http, &config->store, on_store_event, agent,
 		      &agent->store, err) < 0 ||
 	    cluster_connect(agent, err) < 0 || serve_health(agent, err) < 0 ||
-	    grants_watch(agent, err) < 0)
+	    download_server_new(agent, &agent->downloads, err) < 0 || grants_watch(agent, err) < 0)
 		return -1;
 
 	log_info("agent started", log_text("version", PODPROF_VERSION),
@@ -246,6 +246,7 @@ static void agent_deinit(struct agent *agent)
 	trackers_free(agent);
 	grants_deinit(&agent->grants);
 	health_server_free(agent->health);
+	download_server_free(agent->downloads);
 	cluster_disconnect(agent);
 	store_free(agent->store);
 	http_client_free(agent->http);

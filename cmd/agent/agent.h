@@ -3,6 +3,7 @@
 #pragma once
 
 #include "config.h"
+#include "download.h"
 #include "grants.h"
 #include "health.h"
 #include "job_process.h"
@@ -23,6 +24,7 @@ struct agent {
 	struct http_client *http;
 	struct store *store;
 	struct health_server *health;
+	struct download_server *downloads;
 	struct ledger ledger;
 	struct grants grants;
 	struct job_processes processes;

@@ -17,6 +17,8 @@ struct config {
 	const char *state_dir;
 	const char *cgroup_root;
 	const char *listen;
+	uint64_t download_port; /* 0 for none */
+	uint64_t token_lifetime_ns;
 	struct kube_config kube;
 	struct store_settings store;
 

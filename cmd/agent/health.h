@@ -4,13 +4,10 @@
 
 #include "loop/loop.h"
 
-/* One more closes the oldest, so that no pod can fail the agent's probes by holding them all. */
-#define HEALTH_MAX_CONNECTIONS 64
 #define HEALTH_TIMEOUT_SECONDS 10
 
 struct health_config {
-	/* "HOST:PORT", "[IPV6]:PORT", or ":PORT" or "PORT" for every address. Port 0 takes any. */
-	const char *listen;
+	const char *listen; /* an address, as listener.h has it */
 	/* Returns NULL if the agent is ready, or else a constant that says why not. */
 	const char *(*why_not_ready)(void *context);
 	/* Brings gauges up to date before each scrape. */

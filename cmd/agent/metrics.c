@@ -22,7 +22,7 @@ struct metric_row {
 #define VERBS                                                                         \
 	{                                                                             \
 		[KUBE_LIST] = "list", [KUBE_WATCH] = "watch", [KUBE_PATCH] = "patch", \
-		[KUBE_EVENT] = "event"                                                \
+		[KUBE_EVENT] = "event", [KUBE_GET] = "get"                            \
 	}
 
 /* Dashboards and alerts depend on these names: add, but never rename. */

@@ -1,5 +1,5 @@
 /* The way to a Kubernetes API server: its address, its CA and our token.
- * watch.h, patch.h and events.h say what can be done with it. */
+ * watch.h, fetch.h, patch.h and events.h say what can be done with it. */
 #pragma once
 
 #include "http/http.h"
@@ -18,6 +18,7 @@ enum kube_verb {
 	KUBE_WATCH,
 	KUBE_PATCH,
 	KUBE_EVENT,
+	KUBE_GET,
 	KUBE_VERB_COUNT,
 };
 

@@ -17,6 +17,7 @@ static const struct {
 	const char *content_type;
 } verbs[KUBE_VERB_COUNT] = {
 	[KUBE_LIST] = { "GET", NULL },
+	[KUBE_GET] = { "GET", NULL },
 	[KUBE_WATCH] = { "GET", NULL },
 	[KUBE_PATCH] = { "PATCH", "Content-Type: application/merge-patch+json" },
 	[KUBE_EVENT] = { "POST", "Content-Type: application/json" },

@@ -1,0 +1,91 @@
+#include "token.h"
+
+#include <openssl/crypto.h>
+#include <openssl/hmac.h>
+#include <openssl/rand.h>
+#include <string.h>
+
+#include "base/text.h"
+
+/* A token is this, in hex. */
+struct token {
+	uint64_t issued_ns;
+	unsigned char nonce[24];
+	unsigned char seal[32];
+};
+_Static_assert(2 * sizeof(struct token) + 1 == DOWNLOAD_TOKEN_SIZE, "a token fills its text");
+
+static bool seal(const struct tokens *tokens, struct token *token)
+{
+	return HMAC(EVP_sha256(), tokens->key, sizeof(tokens->key), (unsigned char *)token,
+		    offsetof(struct token, seal), token->seal, NULL);
+}
+
+int tokens_init(struct tokens *tokens, uint64_t lifetime_ns, struct error *err)
+{
+	*tokens = (struct tokens){ .lifetime_ns = lifetime_ns };
+	if (RAND_bytes(tokens->key, sizeof(tokens->key)) != 1)
+		return error_set(err, -EIO, "no random bytes for the download tokens' key");
+	return 0;
+}
+
+int tokens_issue(const struct tokens *tokens, uint64_t now_ns, char out[DOWNLOAD_TOKEN_SIZE],
+		 struct error *err)
+{
+	struct token token = { .issued_ns = now_ns };
+
+	if (RAND_bytes(token.nonce, sizeof(token.nonce)) != 1 || !seal(tokens, &token) ||
+	    !OPENSSL_buf2hexstr_ex(out, DOWNLOAD_TOKEN_SIZE, NULL, (unsigned char *)&token,
+				   sizeof(token), '\0'))
+		return error_set(err, -EIO, "cannot make a token");
+	return 0;
+}
+
+bool tokens_is_fresh(const struct tokens *tokens, const char *token, uint64_t now_ns)
+{
+	struct token given;
+
+	if (strlen(token) != DOWNLOAD_TOKEN_SIZE - 1 ||
+	    !OPENSSL_hexstr2buf_ex((unsigned char *)&given, sizeof(given), NULL, token, '\0'))
+		return false;
+
+	struct token genuine = given;
+	return seal(tokens, &genuine) &&
+	       CRYPTO_memcmp(genuine.seal, given.seal, sizeof(given.seal)) == 0 &&
+	       now_ns - given.issued_ns < tokens->lifetime_ns;
+}
+
+static bool bears(const struct pod *pod, const char *digest)
+{
+	for (size_t i = 0; i < pod->annotation_count; i++)
+		if (text_after(pod->annotations[i].key, DOWNLOAD_PROOF_PREFIX) &&
+		    strstr(pod->annotations[i].value, digest))
+			return true;
+	return false;
+}
+
+bool tokens_prove(struct tokens *tokens, const char *token, const struct pod *pod)
+{
+	char digest[DOWNLOAD_DIGEST_SIZE];
+	typeof(tokens->proven[0]) *proof = &tokens->proven[tokens->next];
+
+	if (strlen(pod->namespace) >= sizeof(proof->namespace) ||
+	    !bears(pod, download_digest(token, digest)))
+		return false;
+	text_copy(proof->digest, sizeof(proof->digest), digest);
+	text_copy(proof->namespace, sizeof(proof->namespace), pod->namespace);
+	tokens->next = (tokens->next + 1) % TOKENS_REMEMBERED;
+	return true;
+}
+
+bool tokens_is_proven(const struct tokens *tokens, const char *token, const char *namespace)
+{
+	char digest[DOWNLOAD_DIGEST_SIZE];
+
+	download_digest(token, digest);
+	for (size_t i = 0; i < TOKENS_REMEMBERED; i++)
+		if (strcmp(tokens->proven[i].digest, digest) == 0 &&
+		    strcmp(tokens->proven[i].namespace, namespace) == 0)
+			return true;
+	return false;
+}

@@ -1,0 +1,34 @@
+/* The tokens that open a namespace's profiles; request/download.h has the protocol.
+ *
+ * The agent makes each token and dates it by its own clock, so no digest can be planted ahead of
+ * time, no other agent accepts it, and a reader's clock does not matter. */
+#pragma once
+
+#include "kube/pod.h"
+#include "request/download.h"
+
+/* More proven tokens than this are still good, but each use then asks the API server again. */
+#define TOKENS_REMEMBERED 64
+
+struct tokens {
+	unsigned char key[32];
+	uint64_t lifetime_ns;
+	struct {
+		char digest[DOWNLOAD_DIGEST_SIZE];
+		char namespace[64];
+	} proven[TOKENS_REMEMBERED];
+	size_t next;
+};
+
+must_check int tokens_init(struct tokens *tokens, uint64_t lifetime_ns, struct error *err);
+
+/* Times are on the monotonic clock. Issuing stores nothing. */
+must_check int tokens_issue(const struct tokens *tokens, uint64_t now_ns,
+			    char out[DOWNLOAD_TOKEN_SIZE], struct error *err);
+
+/* Whether these tokens issued `token`, which is untrusted, within their lifetime. */
+bool tokens_is_fresh(const struct tokens *tokens, const char *token, uint64_t now_ns);
+
+/* Whether the pod bears the token's digest. If so, that is remembered for its namespace. */
+bool tokens_prove(struct tokens *tokens, const char *token, const struct pod *pod);
+bool tokens_is_proven(const struct tokens *tokens, const char *token, const char *namespace);

@@ -1,0 +1,18 @@
+/* Reading one pod, of any node, as it is now. */
+#pragma once
+
+#include "kube/patch.h"
+
+struct kube_fetch {
+	const char *namespace;
+	const char *name;
+	/* Called once, never from within kube_fetch_start. `pod` is lent, and NULL unless the
+	 * outcome is KUBE_DONE; `err` then says why. */
+	void (*done)(void *context, enum kube_outcome outcome, const struct pod *pod,
+		     const struct error *err);
+	void *context;
+};
+
+/* Makes one attempt, as kube_patch_start does. kube_call_cancel ends it. */
+must_check int kube_fetch_start(struct kube_client *client, const struct kube_fetch *fetch,
+				struct kube_call **ret, struct error *err);
