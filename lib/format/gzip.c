@@ -1,5 +1,6 @@
 #include "format/gzip.h"
 
+#include <string.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -66,4 +67,69 @@ FILE *gzip_open(FILE *out)
 		free(gzip);
 	}
 	return stream;
+}
+
+bool gzip_matches(const void *data, size_t len)
+{
+	return len >= 2 && memcmp(data, "\x1f\x8b", 2) == 0;
+}
+
+static void inflater_release(z_stream *inflater)
+{
+	inflateEnd(inflater);
+}
+
+/* Fills the room that the stream has. Returns 1 at the end of the input, and 0 for more room. */
+static int expand_some(z_stream *inflater, size_t len, struct error *err)
+{
+	int status = inflate(inflater, Z_NO_FLUSH);
+	size_t at = len - inflater->avail_in;
+
+	if (status == Z_STREAM_END && inflater->avail_in == 0)
+		return 1;
+	if (status == Z_STREAM_END && gzip_matches(inflater->next_in, inflater->avail_in))
+		return inflateReset(inflater) == Z_OK ? 0 : error_no_memory(err);
+	if (status == Z_STREAM_END)
+		return error_set(err, -EINVAL, "byte %zu: something else follows the gzip data",
+				 at);
+	if (status == Z_MEM_ERROR)
+		return error_no_memory(err);
+	if (status != Z_OK && status != Z_BUF_ERROR)
+		return error_set(err, -EINVAL, "byte %zu: the gzip data is damaged (%s)", at,
+				 inflater->msg ?: "it needs a dictionary");
+	if (inflater->avail_out > 0)
+		return error_set(err, -EINVAL, "byte %zu: the gzip data is cut short", at);
+	return 0;
+}
+
+int gzip_expand(const void *data, size_t len, size_t limit, char **ret, size_t *ret_len,
+		struct error *err)
+{
+	__attribute__((cleanup(inflater_release)))
+	z_stream inflater = { .next_in = data, .avail_in = (uInt)len };
+	auto_free char *out = NULL;
+	size_t size = 0;
+	size_t used = 0;
+	int r = inflateInit2(&inflater, WINDOW_BITS_FOR_GZIP) == Z_OK ? 0 : error_no_memory(err);
+
+	while (r == 0 && used <= limit) {
+		if (used == size) {
+			size = MIN(MAX(2 * size, 64 * KIB), limit + 1);
+			char *larger = realloc(out, size);
+			if (!larger)
+				return error_no_memory(err);
+			out = larger;
+		}
+		inflater.next_out = (unsigned char *)out + used;
+		inflater.avail_out = (uInt)(size - used);
+		r = expand_some(&inflater, len, err);
+		used = size - inflater.avail_out;
+	}
+	if (r < 0)
+		return r;
+	if (used > limit)
+		return error_set(err, -EFBIG, "it expands to more than %zu MiB", limit / MIB);
+	*ret = pointer_take(&out);
+	*ret_len = used;
+	return 0;
 }

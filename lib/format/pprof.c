@@ -5,29 +5,11 @@
 #include "format/format.h"
 #include "format/gzip.h"
 #include "format/pprof.pb-c.h"
+#include "format/pprof_names.h"
 
 /* One mapping says that every frame has its name already, so pprof looks for no binary. */
 #define MAPPING_ID 1
 #define MAPPING_NAME "[interpreted]"
-
-enum {
-	LABEL_PID,
-	LABEL_THREAD_ID,
-	LABEL_THREAD_NAME,
-	LABEL_COMMAND,
-	LABEL_STATE,
-	LABEL_COUNT
-};
-
-/* Pyroscope files whatever has the type "samples" under CPU, unless it also has the type "wall". */
-static const struct {
-	const char *count, *weight, *unit, *period;
-} types[PROFILE_MODE_COUNT] = {
-	[PROFILE_CPU] = { "samples", "cpu", "nanoseconds", "cpu" },
-	[PROFILE_WALL] = { "samples", "wall", "nanoseconds", "wall" },
-	[PROFILE_GIL] = { "gil_samples", "gil", "nanoseconds", "gil" },
-	[PROFILE_MEMORY] = { "growth_samples", "rss_growth", "bytes", "wall" },
-};
 
 struct function_key {
 	uint32_t name;
@@ -47,7 +29,7 @@ struct writer {
 	size_t functions_forgotten;
 	size_t functions_limit;                     /* bytes */
 	int64_t state_indexes[PROFILE_STATE_COUNT]; /* 0 until it is written */
-	int64_t label_keys[LABEL_COUNT];
+	int64_t label_keys[PPROF_LABEL_COUNT];
 };
 
 static void writer_deinit(struct writer *writer)
@@ -144,19 +126,20 @@ static int64_t state_index(struct writer *writer, enum profile_state state)
 
 /* Lists the labels that have a value, and returns their number. */
 static size_t make_labels(struct writer *writer, const struct profile_sample *sample,
-			  Pprof__Label labels[LABEL_COUNT], Pprof__Label *list[LABEL_COUNT])
+			  Pprof__Label labels[PPROF_LABEL_COUNT],
+			  Pprof__Label *list[PPROF_LABEL_COUNT])
 {
 	const struct profile_thread *thread = profile_thread(writer->profile, sample->thread);
 	size_t count = 0;
 
-	for (size_t i = 0; i < LABEL_COUNT; i++)
+	for (size_t i = 0; i < PPROF_LABEL_COUNT; i++)
 		pprof__label__init(&labels[i]);
-	labels[LABEL_PID].number = thread->pid;
-	labels[LABEL_THREAD_ID].number = thread->tid;
-	labels[LABEL_THREAD_NAME].text = string_index(writer, thread->name);
-	labels[LABEL_COMMAND].text = string_index(writer, thread->command);
-	labels[LABEL_STATE].text = state_index(writer, sample->state);
-	for (size_t i = 0; i < LABEL_COUNT; i++) {
+	labels[PPROF_LABEL_PID].number = thread->pid;
+	labels[PPROF_LABEL_THREAD_ID].number = thread->tid;
+	labels[PPROF_LABEL_THREAD_NAME].text = string_index(writer, thread->name);
+	labels[PPROF_LABEL_COMMAND].text = string_index(writer, thread->command);
+	labels[PPROF_LABEL_STATE].text = state_index(writer, sample->state);
+	for (size_t i = 0; i < PPROF_LABEL_COUNT; i++) {
 		labels[i].key = writer->label_keys[i];
 		if (labels[i].number != 0 || labels[i].text != 0)
 			list[count++] = &labels[i];
@@ -169,8 +152,8 @@ static int write_sample(struct writer *writer, const struct profile_sample *row)
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 	uint64_t ids[PROFILE_MAX_DEPTH];
 	int64_t values[] = { (int64_t)row->count, (int64_t)row->weight };
-	Pprof__Label labels[LABEL_COUNT];
-	Pprof__Label *label_list[LABEL_COUNT];
+	Pprof__Label labels[PPROF_LABEL_COUNT];
+	Pprof__Label *label_list[PPROF_LABEL_COUNT];
 
 	for (uint32_t at = row->stack; at != PROFILE_NO_STACK;) {
 		const struct profile_stack *stack = profile_stack(writer->profile, at);
@@ -184,6 +167,10 @@ static int write_sample(struct writer *writer, const struct profile_sample *row)
 	sample.location_ids = ids;
 	sample.values = values;
 	sample.n_values = ARRAY_LEN(values);
+	if (writer->profile->mode == PROFILE_COUNTED) {
+		sample.values++;
+		sample.n_values--;
+	}
 	sample.labels = label_list;
 	sample.n_labels = make_labels(writer, row, labels, label_list);
 	write_entry(writer, samples, &sample);
@@ -202,31 +189,29 @@ static void write_mapping(struct writer *writer)
 
 static void write_header(struct writer *writer)
 {
-	static const char *const label_keys[LABEL_COUNT] = {
-		[LABEL_PID] = "pid",
-		[LABEL_THREAD_ID] = "thread_id",
-		[LABEL_THREAD_NAME] = "thread_name",
-		[LABEL_COMMAND] = "command",
-		[LABEL_STATE] = "state",
-	};
 	const struct profile *profile = writer->profile;
+	const struct pprof_types *types = &pprof_types[profile->mode];
 	Pprof__Profile header = PPROF__PROFILE__INIT;
 	Pprof__ValueType count = PPROF__VALUE_TYPE__INIT;
 	Pprof__ValueType weight = PPROF__VALUE_TYPE__INIT;
 	Pprof__ValueType period = PPROF__VALUE_TYPE__INIT;
 
 	add_text(writer, "");
-	for (size_t i = 0; i < LABEL_COUNT; i++)
-		writer->label_keys[i] = add_text(writer, label_keys[i]);
-	count.type = add_text(writer, types[profile->mode].count);
+	for (size_t i = 0; i < PPROF_LABEL_COUNT; i++)
+		writer->label_keys[i] = add_text(writer, pprof_label_keys[i]);
+	count.type = add_text(writer, types->count);
 	count.unit = add_text(writer, "count");
-	weight.type = add_text(writer, types[profile->mode].weight);
-	weight.unit = add_text(writer, types[profile->mode].unit);
-	period.type = add_text(writer, types[profile->mode].period);
+	weight.type = add_text(writer, *profile->type ? profile->type : types->weight);
+	weight.unit = add_text(writer, profile_unit(profile->mode));
+	period.type = add_text(writer, types->period);
 	period.unit = add_text(writer, "nanoseconds");
 
 	header.sample_types = (Pprof__ValueType *[]){ &count, &weight };
 	header.n_sample_types = 2;
+	if (profile->mode == PROFILE_COUNTED) {
+		header.sample_types++;
+		header.n_sample_types--;
+	}
 	header.default_sample_type = weight.type;
 	header.period_type = &period;
 	header.period = (int64_t)profile->period_ns;

@@ -23,6 +23,16 @@ static uint64_t counter_add(struct counter *counter, struct tree_amount amount)
 	return counter->written - before;
 }
 
+static uint64_t unit_of(const struct profile *profile)
+{
+	if (profile->mode == PROFILE_MEMORY || profile->mode == PROFILE_COUNTED)
+		return 1;
+	/* Such as Go's delays, whose events are of any length. */
+	if (profile->period_ns == 0 && *profile->type)
+		return 1;
+	return profile->period_ns;
+}
+
 /* The format has no escapes. */
 static void write_text(char *text, FILE *out)
 {
@@ -47,8 +57,7 @@ static int write_raw(const struct profile *profile, const struct format_view *vi
 		     struct error *err)
 {
 	auto_tree struct tree tree = { 0 };
-	struct counter counter = { .unit = profile->mode == PROFILE_MEMORY ? 1
-									   : profile->period_ns };
+	struct counter counter = { .unit = unit_of(profile) };
 	uint32_t path[TREE_MAX_LEVELS] = { 0 }; /* the labels of the current stack */
 
 	int r = tree_build(&tree, profile, view, err);

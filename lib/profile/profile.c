@@ -182,11 +182,16 @@ const char *profile_state_name(enum profile_state state)
 const char *profile_mode_name(enum profile_mode mode)
 {
 	static const char *const names[PROFILE_MODE_COUNT] = {
-		[PROFILE_CPU] = "cpu",
-		[PROFILE_WALL] = "wall",
-		[PROFILE_GIL] = "gil",
-		[PROFILE_MEMORY] = "memory",
+		[PROFILE_CPU] = "cpu",       [PROFILE_WALL] = "wall",       [PROFILE_GIL] = "gil",
+		[PROFILE_MEMORY] = "memory", [PROFILE_COUNTED] = "samples",
 	};
 
 	return names[mode];
+}
+
+const char *profile_unit(enum profile_mode mode)
+{
+	if (mode == PROFILE_COUNTED)
+		return "count";
+	return mode == PROFILE_MEMORY ? "bytes" : "nanoseconds";
 }

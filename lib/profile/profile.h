@@ -12,6 +12,7 @@
 #define PROFILE_MAX_STRING 1024 /* bytes; a longer one is cut */
 #define PROFILE_MAX_DEPTH 4096  /* frames, a "[truncated]" root included */
 #define PROFILE_TITLE_SIZE 512
+#define PROFILE_TYPE_SIZE 40
 
 #define PROFILE_EMPTY_STRING 0U
 #define PROFILE_NO_STACK UINT32_MAX
@@ -19,10 +20,14 @@
 enum profile_mode {
 	PROFILE_CPU,
 	PROFILE_WALL,
-	PROFILE_GIL,    /* the time for which each stack held the GIL */
-	PROFILE_MEMORY, /* the bytes by which resident memory grew */
+	PROFILE_GIL,     /* the time for which each stack held the GIL */
+	PROFILE_MEMORY,  /* the bytes by which resident memory grew */
+	PROFILE_COUNTED, /* plain counts, which only a file that was read can hold */
 	PROFILE_MODE_COUNT,
 };
+
+/* Those that a job can have come first. */
+#define PROFILE_RECORDED_MODES PROFILE_COUNTED
 
 /* Why a thread was where a wall-mode sample found it. Other modes do not say. */
 enum profile_state {
@@ -63,13 +68,17 @@ struct profile_sample {
 	uint32_t state;     /* an enum profile_state */
 	uint32_t holds_gil; /* 0 or 1; in wall mode alone */
 	uint64_t count;
-	uint64_t weight; /* nanoseconds, or in memory mode bytes; the rate can vary */
+	uint64_t weight; /* in profile_unit; the rate can vary */
 };
 
 struct profile {
 	char title[PROFILE_TITLE_SIZE]; /* what was profiled; clean text */
 	enum profile_mode mode;
-	uint64_t period_ns; /* of the rate that was asked for */
+	/* What another program's weights measure, such as "inuse_space", where no mode does. The
+	 * mode then gives only their unit: wall for any time, memory for any bytes. Otherwise "".
+	 */
+	char type[PROFILE_TYPE_SIZE];
+	uint64_t period_ns; /* of the rate that was asked for; 0 if unknown */
 	uint64_t start_wall_ns;
 	uint64_t duration_ns;
 	uint64_t total_count;
@@ -123,5 +132,8 @@ size_t profile_room(const struct profile *profile);
 /* "running", "waiting for a CPU" and so on; "" for none. */
 const char *profile_state_name(enum profile_state state);
 
-/* "cpu", "wall", "gil" or "memory". */
+/* "cpu", "wall", "gil", "memory" or "samples". */
 const char *profile_mode_name(enum profile_mode mode);
+
+/* Of the weights: "nanoseconds", "bytes" or "count". */
+const char *profile_unit(enum profile_mode mode);

@@ -1,0 +1,326 @@
+/* Collapsed stacks: "FRAME;FRAME COUNT" lines. Austin's have a line for each sample, with
+ * microseconds or bytes for a count, and say which in comments. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "format/collapsed_frame.h"
+#include "format/label.h"
+#include "format/read.h"
+
+#define UTF8_MARK "\xef\xbb\xbf"
+#define QUOTED_BYTES 40
+#define AUSTIN_METRICS 3 /* in its full mode: time, whether idle, and memory */
+
+struct lines {
+	struct slice rest;
+	size_t number;
+	bool is_unended; /* the current one has no line end */
+};
+
+struct reader {
+	struct merge *merge;
+	struct profile head;
+	bool is_austin;
+	bool is_full;
+	uint64_t scale; /* from a count to a weight */
+	uint32_t *frames;
+	size_t depth;
+	size_t capacity;
+};
+
+static void reader_deinit(struct reader *reader)
+{
+	free(reader->frames);
+}
+
+/* Gives the next line that is not blank, with any space at its start. */
+static bool next_line(struct lines *lines, struct slice *ret)
+{
+	while (lines->rest.len > 0) {
+		struct slice *rest = &lines->rest;
+
+		/* Files that were joined have a mark each. */
+		slice_skip(rest, UTF8_MARK);
+		*ret = (struct slice){ rest->text, 0 };
+		while (ret->len < rest->len && rest->text[ret->len] != '\n' &&
+		       rest->text[ret->len] != '\r')
+			ret->len++;
+		*rest = (struct slice){ rest->text + ret->len, rest->len - ret->len };
+		lines->is_unended = rest->len == 0;
+		slice_skip(rest, "\r");
+		slice_skip(rest, "\n");
+		lines->number++;
+		if (slice_trim(*ret).len > 0)
+			return true;
+	}
+	return false;
+}
+
+static bool take_comment(struct slice line, struct slice *ret)
+{
+	*ret = slice_trim(line);
+	if (!slice_skip(ret, "#"))
+		return false;
+	*ret = slice_trim(*ret);
+	return true;
+}
+
+static uint64_t microseconds_in(struct slice text)
+{
+	uint64_t us = 0;
+
+	text = slice_trim(text);
+	return slice_take_number(&text, 10, &us) && us < INT64_MAX / NS_PER_US ? us * NS_PER_US : 0;
+}
+
+static int take_austin_mode(struct reader *reader, struct slice name, struct error *err)
+{
+	const char *wanted = reader->merge->sample_type;
+	enum profile_mode mode = PROFILE_WALL;
+
+	name = slice_trim(name);
+	reader->is_full = slice_skip(&name, "full");
+	if (slice_skip(&name, "cpu") || (reader->is_full && text_equal(wanted, "cpu")))
+		mode = PROFILE_CPU;
+	if (slice_skip(&name, "memory") || (reader->is_full && text_equal(wanted, "memory")))
+		mode = PROFILE_MEMORY;
+	if (reader->head.mode != PROFILE_COUNTED && reader->head.mode != mode)
+		return error_set(err, -EINVAL,
+				 "the mode changes from %s to %s; split the file here",
+				 profile_mode_name(reader->head.mode), profile_mode_name(mode));
+	reader->head.mode = mode;
+	return 0;
+}
+
+static int take_austin_comment(struct reader *reader, struct slice comment, struct error *err)
+{
+	if (slice_skip(&comment, "interval:"))
+		reader->head.period_ns = microseconds_in(comment);
+	else if (slice_skip(&comment, "duration:"))
+		reader->head.duration_ns += microseconds_in(comment);
+	else if (slice_skip(&comment, "mode:"))
+		return take_austin_mode(reader, comment, err);
+	return 0;
+}
+
+/* Splits at the last space. Returns the count, which is the whole line if it has no space. */
+static struct slice split_count(struct slice line, struct slice *ret_stack)
+{
+	struct slice trimmed = slice_trim(line);
+	size_t at = trimmed.len;
+
+	while (at > 0 && !isblank((unsigned char)trimmed.text[at - 1]))
+		at--;
+	*ret_stack = slice_trim((struct slice){ trimmed.text, at });
+	return (struct slice){ trimmed.text + at, trimmed.len - at };
+}
+
+/* Finds whose file it is, and what Austin says of it. Returns 1 if it says or holds anything. */
+static int survey(struct reader *reader, struct lines lines, struct error *err)
+{
+	struct slice line;
+	struct slice part;
+	bool has_header = false;
+	bool has_stacks = false;
+
+	while ((!has_stacks || has_header) && next_line(&lines, &line)) {
+		if (!take_comment(line, &part)) {
+			split_count(line, &part);
+			reader->is_austin |= !has_stacks && collapsed_is_austin(part);
+			has_stacks = true;
+		} else if (slice_skip(&part, "austin:")) {
+			reader->is_austin = has_header = true;
+		} else if (has_header && take_austin_comment(reader, part, err) < 0) {
+			return error_wrap(err, -EINVAL, "line %zu", lines.number);
+		}
+	}
+	return has_header || has_stacks;
+}
+
+static int settle_unit(struct reader *reader, struct error *err)
+{
+	const struct merge *merge = reader->merge;
+	struct profile *head = &reader->head;
+
+	/* Without its comments, an Austin file is taken to be of the default mode. */
+	if (reader->is_austin && head->mode == PROFILE_COUNTED)
+		head->mode = merge->count_mode == PROFILE_MEMORY ? PROFILE_MEMORY : PROFILE_WALL;
+	if (!reader->is_austin && (merge->count_period_ns || merge->count_mode == PROFILE_MEMORY)) {
+		head->mode = merge->count_mode;
+		head->period_ns = merge->count_period_ns;
+	}
+	reader->scale = 1;
+	if (head->mode != PROFILE_MEMORY && head->mode != PROFILE_COUNTED)
+		reader->scale = reader->is_austin ? NS_PER_US : head->period_ns;
+	if (merge->sample_type && !text_equal(merge->sample_type, profile_mode_name(head->mode)))
+		return error_set(err, -EINVAL, "it has no sample type \"%.40s\"; choose from %s",
+				 merge->sample_type,
+				 reader->is_full ? "wall, cpu, memory"
+						 : profile_mode_name(head->mode));
+	return 0;
+}
+
+/* Memory that was freed is a negative number to Austin. As in memory mode, it counts for nothing.
+ */
+static bool parse_metrics(const struct reader *reader, struct slice text,
+			  uint64_t metrics[AUSTIN_METRICS])
+{
+	for (size_t i = 0; i < (reader->is_full ? AUSTIN_METRICS : 1); i++) {
+		if (i > 0 && !slice_skip(&text, ","))
+			return false;
+
+		bool is_negative = reader->is_austin && slice_skip(&text, "-");
+		if (!slice_take_number(&text, 10, &metrics[i]))
+			return false;
+		metrics[i] = is_negative ? 0 : metrics[i];
+	}
+	/* As a script that counts in floating point prints a whole number. */
+	if (slice_skip(&text, "."))
+		while (slice_skip(&text, "0"))
+			continue;
+	return text.len == 0;
+}
+
+static int parse_count(const struct reader *reader, struct slice text,
+		       struct profile_sample *sample)
+{
+	uint64_t metrics[AUSTIN_METRICS] = { 0 };
+	enum profile_mode mode = reader->head.mode;
+
+	if (!parse_metrics(reader, text, metrics))
+		return -EINVAL;
+
+	uint64_t value = metrics[reader->is_full && mode == PROFILE_MEMORY ? 2 : 0];
+	bool is_idle = metrics[1];
+	if (is_idle && mode == PROFILE_CPU)
+		value = 0;
+	if (reader->is_full && mode == PROFILE_WALL)
+		sample->state = is_idle ? PROFILE_BLOCKED : PROFILE_RUNNING;
+	sample->count = reader->is_austin || mode == PROFILE_MEMORY ? value > 0 : value;
+	return __builtin_mul_overflow(value, reader->scale, &sample->weight) ? -ERANGE : 0;
+}
+
+static int refuse_count(struct slice count, int code, bool is_unended, struct error *err)
+{
+	int len = (int)MIN(count.len, QUOTED_BYTES);
+
+	if (code == -ERANGE)
+		return error_set(err, code, "the count %.*s is too large", len, count.text);
+	return error_set(err, code, "it ends in \"%.*s\", which is not a count; %s", len,
+			 count.text,
+			 is_unended ? "the file is cut short, or is not collapsed stacks"
+				    : "collapsed stacks read \"main;serve 42\", with a whole "
+				      "number from 0 up");
+}
+
+static enum profile_state state_of(struct collapsed_frame frame)
+{
+	for (enum profile_state state = 0; state < PROFILE_STATE_COUNT; state++) {
+		const char *mark = label_of_state(state).name;
+		struct slice rest = frame.name;
+
+		if (mark && slice_skip(&rest, mark) && rest.len == 0 && frame.file.len == 0)
+			return state;
+	}
+	return PROFILE_NO_STATE;
+}
+
+static int push_frame(struct reader *reader, struct collapsed_frame parsed, uint32_t name)
+{
+	struct profile *profile = reader->merge->profile;
+	struct profile_frame frame = { .function = name, .line = parsed.number };
+	size_t kept = PROFILE_MAX_DEPTH + 1;
+
+	/* Only the innermost frames will be kept. */
+	if (reader->depth == 2 * kept) {
+		memcpy(reader->frames, reader->frames + kept, kept * sizeof(*reader->frames));
+		reader->depth = kept;
+	}
+
+	int r = array_reserve(&reader->frames, &reader->capacity, reader->depth + 1);
+	if (r == 0)
+		r = profile_add_string(profile, parsed.file.text, parsed.file.len, &frame.file);
+	return r < 0 ? r : profile_add_frame(profile, frame, &reader->frames[reader->depth++]);
+}
+
+/* Of py-spy's nested processes, the last is the sample's own. */
+static int take_frame(struct reader *reader, struct collapsed_frame frame,
+		      struct profile_thread *thread)
+{
+	uint32_t name;
+
+	int r = profile_add_string(reader->merge->profile, frame.name.text, frame.name.len, &name);
+	if (r < 0)
+		return r;
+	if (frame.kind == COLLAPSED_FUNCTION)
+		return push_frame(reader, frame, name);
+	*(frame.kind == COLLAPSED_PROCESS ? &thread->pid : &thread->tid) = frame.number;
+	*(frame.kind == COLLAPSED_PROCESS ? &thread->command : &thread->name) = name;
+	return 0;
+}
+
+static int add_stack(struct reader *reader, struct slice stack, struct profile_sample sample,
+		     struct error *err)
+{
+	struct profile_thread thread = { 0 };
+
+	for (reader->depth = 0; stack.len > 0;) {
+		struct collapsed_frame frame = collapsed_take_frame(&stack, reader->is_austin);
+		enum profile_state state = stack.len == 0 ? state_of(frame) : PROFILE_NO_STATE;
+
+		if (state != PROFILE_NO_STATE)
+			sample.state = state;
+		else if (take_frame(reader, frame, &thread) < 0)
+			return error_no_memory(err);
+		if (merge_check_size(reader->merge, err) < 0)
+			return -EFBIG;
+	}
+	if (profile_add_thread(reader->merge->profile, thread, &sample.thread) < 0)
+		return error_no_memory(err);
+	return merge_add(reader->merge, reader->frames, reader->depth, sample, err);
+}
+
+static int add_line(struct reader *reader, struct slice line, bool is_unended, struct error *err)
+{
+	struct profile_sample sample = { 0 };
+	struct slice stack;
+	struct slice count = split_count(line, &stack);
+
+	int r = parse_count(reader, count, &sample);
+	if (r < 0)
+		return refuse_count(count, r, is_unended, err);
+	/* py-spy writes " 3" for samples with no frame. */
+	if (count.text == line.text)
+		return error_set(err, -EINVAL,
+				 "it has a count but no stack; collapsed stacks read "
+				 "\"main;serve 42\"");
+	return sample.weight > 0 ? add_stack(reader, stack, sample, err) : 0;
+}
+
+int read_collapsed(struct merge *merge, const char *name, const char *text, size_t len,
+		   struct error *err)
+{
+	__attribute__((cleanup(reader_deinit))) struct reader reader = {
+		.merge = merge,
+		.head.mode = PROFILE_COUNTED,
+	};
+	struct lines lines = { .rest = { text, len } };
+	struct slice line;
+
+	int r = survey(&reader, lines, err);
+	if (r <= 0)
+		return r;
+	r = settle_unit(&reader, err);
+	if (r == 0)
+		r = merge_begin(merge, name, &reader.head, err);
+	if (r <= 0)
+		return r;
+	for (r = 0; r == 0 && next_line(&lines, &line);)
+		if (!take_comment(line, &(struct slice){ 0 }))
+			r = add_line(&reader, line, lines.is_unended, err);
+	return r < 0 ? error_wrap(err, r, "line %zu", lines.number) : 0;
+}

@@ -1,0 +1,115 @@
+#include "profile/merge.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+void merge_deinit(struct merge *merge)
+{
+	buffer_deinit(&merge->first_source);
+}
+
+static const char *measure_of(const struct profile *profile)
+{
+	return *profile->type ? profile->type : profile_mode_name(profile->mode);
+}
+
+int merge_check_units(const struct profile *profile, const char *name, const struct profile *other,
+		      const char *other_name, struct error *err)
+{
+	if (profile->mode == other->mode && text_equal(profile->type, other->type))
+		return 0;
+	return error_set(err, -EINVAL, "%.240s measures %s/%s, but %.240s measures %s/%s", name,
+			 measure_of(profile), profile_unit(profile->mode), other_name,
+			 measure_of(other), profile_unit(other->mode));
+}
+
+static uint64_t add_capped(uint64_t a, uint64_t b)
+{
+	return a + MIN(b, INT64_MAX - MIN(a, INT64_MAX));
+}
+
+/* 0 is unknown. */
+static uint64_t least_known(uint64_t a, uint64_t b)
+{
+	return a && b ? MIN(a, b) : MAX(a, b);
+}
+
+static bool is_in_range(const struct merge *merge, const struct profile *head)
+{
+	uint64_t end_ns = add_capped(head->start_wall_ns, MAX(head->duration_ns, 1));
+
+	return end_ns > merge->since_wall_ns &&
+	       head->start_wall_ns < (merge->until_wall_ns ?: UINT64_MAX);
+}
+
+int merge_begin(struct merge *merge, const char *source, const struct profile *head,
+		struct error *err)
+{
+	struct profile *sum = merge->profile;
+
+	if ((merge->since_wall_ns || merge->until_wall_ns) && head->start_wall_ns == 0)
+		return error_set(err, -EINVAL,
+				 "it does not say when it was recorded; leave it, or the time "
+				 "range, out");
+	if (!is_in_range(merge, head)) {
+		merge->passed_over++;
+		return 0;
+	}
+	if (merge->merged == 0) {
+		buffer_puts(&merge->first_source, source);
+		sum->mode = head->mode;
+		text_copy(sum->type, sizeof(sum->type), head->type);
+		text_copy(sum->title, sizeof(sum->title), head->title);
+	}
+	if (merge_check_units(head, "it", sum, buffer_text(&merge->first_source), err) < 0)
+		return error_advise(err, -EINVAL, "merge only profiles of one kind");
+	if (!text_equal(sum->title, head->title))
+		sum->title[0] = '\0';
+	sum->period_ns = least_known(sum->period_ns, head->period_ns);
+	sum->start_wall_ns = least_known(sum->start_wall_ns, head->start_wall_ns);
+	sum->duration_ns = add_capped(sum->duration_ns, head->duration_ns);
+	merge->merged++;
+	return 1;
+}
+
+static int add_root_mark(struct profile *profile, const char *mark, uint32_t *ret_stack)
+{
+	struct profile_frame frame = { 0 };
+	uint32_t number = 0;
+
+	int r = profile_add_string(profile, mark, strlen(mark), &frame.function);
+	if (r == 0)
+		r = profile_add_frame(profile, frame, &number);
+	return r < 0 ? r : profile_add_stack(profile, PROFILE_NO_STACK, number, ret_stack);
+}
+
+int merge_check_size(const struct merge *merge, struct error *err)
+{
+	size_t limit = merge->profile->memory_limit ?: MERGE_MAX_MEMORY;
+
+	if (profile_memory(merge->profile) <= limit)
+		return 0;
+	return error_set(err, -EFBIG, "the stacks take more than %zu MiB; merge fewer profiles",
+			 limit / MIB);
+}
+
+int merge_add(struct merge *merge, const uint32_t *frames, size_t depth,
+	      struct profile_sample sample, struct error *err)
+{
+	struct profile *profile = merge->profile;
+	size_t first = depth > PROFILE_MAX_DEPTH ? depth - PROFILE_MAX_DEPTH + 1 : 0;
+	int r = 0;
+
+	sample.stack = PROFILE_NO_STACK;
+	if (depth == 0 || first > 0)
+		r = add_root_mark(profile, depth ? MERGE_CUT_MARK : MERGE_EMPTY_MARK,
+				  &sample.stack);
+	for (size_t i = first; r == 0 && i < depth; i++)
+		r = profile_add_stack(profile, sample.stack, frames[i], &sample.stack);
+	if (r == 0)
+		r = profile_add_sample(profile, sample);
+	if (r == -ERANGE)
+		return error_set(err, r, "the total does not fit in 63 bits");
+	return r < 0 ? error_sys(err, r, "add a stack") : merge_check_size(merge, err);
+}

@@ -1,0 +1,51 @@
+/* Adding many profiles up in one. Readers use these calls; to merge files, see format/read.h. */
+#pragma once
+
+#include "profile/profile.h"
+
+#define MERGE_MAX_MEMORY (2 * GIB) /* of the sum, unless the profile has a limit of its own */
+#define MERGE_CUT_MARK "[truncated]"
+#define MERGE_EMPTY_MARK "[no stack]"
+
+/* Set `profile` to an empty one that was initialised, and leave the rest zero if in doubt. */
+struct merge {
+	struct profile *profile;
+
+	/* Only profiles that were recorded, at least in part, in this time. 0 for no bound. */
+	uint64_t since_wall_ns;
+	uint64_t until_wall_ns;
+	/* Which values to take from a file that has several, or NULL for its default. */
+	const char *sample_type;
+	/* What a count stands for in a file that does not say. Without a period it stays a count,
+	 * unless the mode is memory: then it is a byte. */
+	enum profile_mode count_mode;
+	uint64_t count_period_ns;
+
+	size_t merged;              /* how many profiles were added */
+	size_t passed_over;         /* and how many lay outside the time range */
+	struct buffer first_source; /* the name of the first that was added */
+};
+
+/* Leaves the profile alone. */
+void merge_deinit(struct merge *merge);
+#define auto_merge __attribute__((cleanup(merge_deinit)))
+
+/* Announces a profile, of which `head` holds all but tables and totals. Returns 1 if its samples
+ * are to follow, 0 if it lies outside the time range, or -EINVAL if it measures something else than
+ * those before. Durations add up, the earliest start and the shortest period are kept, and so is a
+ * title that all share. */
+must_check int merge_begin(struct merge *merge, const char *source, const struct profile *head,
+			   struct error *err);
+
+/* Adds `sample` with the stack of these frames, the root first. A stack of no frames becomes
+ * MERGE_EMPTY_MARK, and the outermost frames of one that is too deep become MERGE_CUT_MARK. */
+must_check int merge_add(struct merge *merge, const uint32_t *frames, size_t depth,
+			 struct profile_sample sample, struct error *err);
+
+/* Returns -EFBIG once the sum has outgrown its limit. merge_add checks this itself. */
+must_check int merge_check_size(const struct merge *merge, struct error *err);
+
+/* Returns -EINVAL, naming both and their units, unless they measure the same. */
+must_check int merge_check_units(const struct profile *profile, const char *name,
+				 const struct profile *other, const char *other_name,
+				 struct error *err);
