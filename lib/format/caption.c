@@ -36,19 +36,27 @@ char *caption_bytes(uint64_t bytes, char out[CAPTION_SIZE])
 
 char *caption_weight(enum profile_mode mode, uint64_t weight, char out[CAPTION_SIZE])
 {
+	if (mode == PROFILE_COUNTED) {
+		*strchr(caption_count(weight, "", out), ' ') = '\0';
+		return out;
+	}
 	return mode == PROFILE_MEMORY ? caption_bytes(weight, out) : caption_time(weight, out);
 }
 
 const char *caption_quantity(enum profile_mode mode)
 {
 	static const char *const quantities[PROFILE_MODE_COUNT] = {
-		[PROFILE_CPU] = "CPU time",
-		[PROFILE_WALL] = "wall time",
-		[PROFILE_GIL] = "time with the GIL",
-		[PROFILE_MEMORY] = "memory growth",
+		[PROFILE_CPU] = "CPU time",          [PROFILE_WALL] = "wall time",
+		[PROFILE_GIL] = "time with the GIL", [PROFILE_MEMORY] = "memory growth",
+		[PROFILE_COUNTED] = "samples",
 	};
 
 	return quantities[mode];
+}
+
+const char *caption_measure(const struct profile *profile)
+{
+	return *profile->type ? profile->type : caption_quantity(profile->mode);
 }
 
 char *caption_count(uint64_t count, const char *noun, char out[CAPTION_SIZE])

@@ -12,10 +12,12 @@
 char *caption_time(uint64_t ns, char out[CAPTION_SIZE]);
 /* "48.5 MiB" */
 char *caption_bytes(uint64_t bytes, char out[CAPTION_SIZE]);
-/* Whichever of the two this mode's weights are. */
+/* Whichever of the two this mode's weights are, or for plain counts "1,250". */
 char *caption_weight(enum profile_mode mode, uint64_t weight, char out[CAPTION_SIZE]);
 /* What the weights measure: "CPU time", "memory growth" and so on. */
 const char *caption_quantity(enum profile_mode mode);
+/* The same, or for another program's profile its own word, such as "inuse_space". */
+const char *caption_measure(const struct profile *profile);
 /* "1,250 samples", of the noun "sample" */
 char *caption_count(uint64_t count, const char *noun, char out[CAPTION_SIZE]);
 

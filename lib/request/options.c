@@ -81,9 +81,9 @@ static int set_rate(struct options *options, const char *value, struct error *er
 
 static int set_mode(struct options *options, const char *value, struct error *err)
 {
-	const char *names[PROFILE_MODE_COUNT];
+	const char *names[PROFILE_RECORDED_MODES];
 
-	for (enum profile_mode mode = 0; mode < PROFILE_MODE_COUNT; mode++)
+	for (enum profile_mode mode = 0; mode < PROFILE_RECORDED_MODES; mode++)
 		names[mode] = profile_mode_name(mode);
 
 	int found = choice_find("mode", value, names, ARRAY_LEN(names), err);

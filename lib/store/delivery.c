@@ -64,7 +64,7 @@ int delivery_describe(const struct delivery *delivery, const char *extra,
 	const char **line = ret->lines;
 
 	*ret = (struct delivery_headers){ 0 };
-	if (delivery->remove)
+	if (delivery->remove || delivery->receive)
 		return 0;
 	snprintf(ret->type, sizeof(ret->type), "Content-Type: %s", delivery->media_type);
 	*line++ = ret->type;
@@ -87,7 +87,7 @@ int delivery_describe(const struct delivery *delivery, const char *extra,
 static enum verdict verdict_of(const struct http_response *response)
 {
 	if (response->result < 0)
-		return VERDICT_UNREACHABLE;
+		return response->result == -EFBIG ? VERDICT_REJECTED : VERDICT_UNREACHABLE;
 	switch (response->status) {
 	case 400:
 	case 413:
@@ -123,7 +123,8 @@ static int add_context(const struct delivery *delivery, int code, struct error *
 {
 	const struct destination *destination = delivery->destination;
 
-	return error_wrap(err, code, "upload to %s, with credentials from %s",
+	return error_wrap(err, code, "%s %s, with credentials from %s",
+			  delivery->receive ? "read from" : "upload to",
 			  buffer_text(&destination->shown), buffer_text(&destination->source));
 }
 
@@ -148,17 +149,29 @@ static void on_response(void *context, const struct http_response *response)
 	delivery->done(delivery->context, &outcome);
 }
 
+static int on_bytes(void *context, const char *data, size_t len, struct error *err)
+{
+	const struct delivery *delivery = context;
+
+	return delivery->receive(delivery->context, data, len, err);
+}
+
 int delivery_send(struct delivery *delivery, struct http_request request, struct error *err)
 {
 	if (delivery->remove) {
 		request.method = "DELETE";
+	} else if (delivery->receive) {
+		request.receive = on_bytes;
 	} else {
 		request.method = delivery->destination->ops->keeps_files ? "PUT" : "POST";
 		request.body_file = &delivery->file;
 	}
 	request.ca_file = delivery->destination->ca_file;
-	request.total_timeout_ns =
-		LEAST_TIMEOUT_NS + delivery->file.size / SLOWEST_BYTES_PER_SECOND * NS_PER_SECOND;
+	/* The size of what is to come is not known, so only silence ends a get. */
+	if (!delivery->receive)
+		request.total_timeout_ns = LEAST_TIMEOUT_NS + delivery->file.size /
+								      SLOWEST_BYTES_PER_SECOND *
+								      NS_PER_SECOND;
 	request.done = on_response;
 	request.context = delivery;
 	return http_start(delivery->destination->http, &request, &delivery->call, err);

@@ -1,4 +1,4 @@
-/* Where uploads go, and one attempt to put one file there.
+/* Where uploads go, and one attempt to put one file there, or to get it back.
  * To add a kind of store, write NAME.c and list it in destination.c. */
 #pragma once
 
@@ -45,6 +45,9 @@ struct delivery {
 	struct http_file file;
 	const struct ticket *ticket; /* needed only by a store that keeps no files */
 	bool remove;                 /* delete the key instead, from a store that keeps files */
+	/* If set, get the key from S3 instead, and stream it here as http_request does. */
+	int (*receive)(void *context, const char *data, size_t len, struct error *err);
+	const char *query; /* for a get, or NULL; escaped and sorted, as it is signed */
 	void (*done)(void *context, const struct outcome *outcome);
 	void *context;
 	struct http_call *call;

@@ -8,81 +8,18 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "loop/backoff.h"
-#include "store/destination.h"
+#include "store/session.h"
 
 #define CHECK_NAME ".podprof-check"
-#define MAX_TRIES 3
-#define FIRST_DELAY_NS (500 * NS_PER_MS)
-#define MAX_DELAY_NS (10 * NS_PER_SECOND)
-
-/* A destination with a loop of its own. */
-struct session {
-	struct loop *loop;
-	struct http_client *http;
-	struct destination destination;
-	struct outcome outcome;
-};
-
-static void session_deinit(struct session *session)
-{
-	destination_deinit(&session->destination);
-	http_client_free(session->http);
-	loop_free(session->loop);
-}
-#define auto_session __attribute__((cleanup(session_deinit)))
-
-static int session_init(struct session *session, const struct store_settings *settings,
-			struct error *err)
-{
-	int r = loop_new(&session->loop, err);
-
-	if (r == 0)
-		r = http_client_new(session->loop, &session->http, err);
-	return r < 0 ? r : destination_init(&session->destination, settings, session->http, err);
-}
-
-static void on_done(void *context, const struct outcome *outcome)
-{
-	struct session *session = context;
-
-	session->outcome = *outcome;
-	loop_quit(session->loop);
-}
-
-static void try_once(struct session *session, struct delivery delivery)
-{
-	struct error *err = &session->outcome.error;
-
-	delivery.destination = &session->destination;
-	delivery.done = on_done;
-	delivery.context = session;
-	session->outcome = (struct outcome){ .verdict = VERDICT_UNREACHABLE };
-	if (delivery_start(&delivery, err) == 0 && loop_run(session->loop, err) < 0)
-		delivery_cancel(&delivery);
-}
 
 static int put(struct session *session, struct delivery delivery, struct error *err)
 {
-	struct backoff backoff = { .first_ns = FIRST_DELAY_NS, .limit_ns = MAX_DELAY_NS };
-	const struct outcome *outcome = &session->outcome;
 	struct stat status;
 
 	if (fstat(delivery.file.fd, &status) < 0)
 		return error_sys(err, -errno, "read the file to upload");
 	delivery.file.size = (uint64_t)status.st_size;
-
-	for (int tries = 1;; tries++) {
-		try_once(session, delivery);
-		if (outcome->verdict == VERDICT_DONE)
-			return 0;
-
-		uint64_t delay_ns = backoff_next_ns(&backoff, outcome->retry_after_ns);
-		struct timespec delay = clock_timespec(delay_ns);
-		if (outcome->verdict == VERDICT_REJECTED || tries == MAX_TRIES ||
-		    nanosleep(&delay, NULL) < 0)
-			return error_set(err, -EIO, "%s", outcome->error.text);
-	}
+	return session_deliver(session, delivery, err);
 }
 
 bool store_is_url(const char *text)
@@ -155,7 +92,7 @@ int store_check(const struct store_settings *settings, struct buffer *report, st
 
 	/* podprof needs no right to delete, so this may well fail. */
 	if (session.destination.ops->keeps_files)
-		try_once(&session, (struct delivery){ .key = CHECK_NAME, .remove = true });
+		session_try(&session, (struct delivery){ .key = CHECK_NAME, .remove = true });
 	buffer_printf(report, "%s, with credentials from %s",
 		      buffer_text(&session.destination.shown),
 		      buffer_text(&session.destination.source));

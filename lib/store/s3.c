@@ -20,7 +20,8 @@
 
 /* Many of these come as 400, which would otherwise be final. */
 static const struct known_fault faults[] = {
-	{ "AccessDenied", VERDICT_FAILED, "allow s3:PutObject under that prefix" },
+	{ "AccessDenied", VERDICT_FAILED,
+	  "allow s3:PutObject under that prefix, or to read it s3:ListBucket and s3:GetObject" },
 	{ "AuthorizationHeaderMalformed", VERDICT_FAILED, "check --upload-region" },
 	{ "BadDigest", VERDICT_FAILED, NULL },
 	{ "ExpiredToken", VERDICT_FAILED, RENEW },
@@ -36,6 +37,7 @@ static const struct known_fault faults[] = {
 	{ "KMS.ThrottlingException", VERDICT_FAILED, NULL },
 	{ "MalformedSecurityHeader", VERDICT_FAILED, "check --upload-region" },
 	{ "NoSuchBucket", VERDICT_FAILED, "create the bucket, or check --upload-addressing" },
+	{ "NoSuchKey", VERDICT_REJECTED, "check the name" },
 	{ "PermanentRedirect", VERDICT_FAILED, "check --upload-region and --upload-addressing" },
 	{ "RequestTimeTooSkewed", VERDICT_FAILED, "set this machine's clock" },
 	{ "RequestTimeout", VERDICT_FAILED, NULL },
@@ -195,6 +197,8 @@ static int sign_and_send(struct delivery *delivery, struct error *err)
 
 	buffer_printf(&url, "%s/", destination->address.data);
 	http_escape(&url, delivery->key, "/");
+	if (delivery->query)
+		buffer_printf(&url, "?%s", delivery->query);
 	int r = buffer_check(&url, err);
 	if (r == 0)
 		r = delivery_sha256(delivery, sha256, err);

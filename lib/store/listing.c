@@ -1,0 +1,109 @@
+#include "store/listing.h"
+
+#include <expat.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+struct parser {
+	struct listing *listing;
+	struct listed_object object; /* the one that is being read */
+	struct buffer text;          /* since the last element began */
+	bool is_listing;
+	bool lacks_memory;
+};
+
+static void on_start(void *context, const char *name, const char **attributes)
+{
+	struct parser *parser = context;
+
+	(void)attributes;
+	parser->is_listing |= text_equal(name, "ListBucketResult");
+	buffer_clear(&parser->text);
+}
+
+static void on_text(void *context, const char *text, int len)
+{
+	struct parser *parser = context;
+
+	buffer_append(&parser->text, text, (size_t)len);
+	parser->lacks_memory |= parser->text.failed;
+}
+
+static uint64_t parse_time(const char *text)
+{
+	struct tm parts = { 0 };
+	time_t seconds = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts) ? timegm(&parts) : 0;
+
+	return seconds > 0 ? (uint64_t)seconds * NS_PER_SECOND : 0;
+}
+
+static void keep_object(struct parser *parser)
+{
+	struct listing *listing = parser->listing;
+
+	if (array_reserve(&listing->objects, &listing->capacity, listing->count + 1) < 0) {
+		parser->lacks_memory = true;
+		return;
+	}
+	listing->objects[listing->count++] = parser->object;
+	parser->object = (struct listed_object){ 0 };
+}
+
+static void on_end(void *context, const char *name)
+{
+	struct parser *parser = context;
+	const char *text = buffer_text(&parser->text);
+
+	if (text_equal(name, "Key")) {
+		free(parser->object.key);
+		parser->object.key = strdup(text);
+		parser->lacks_memory |= !parser->object.key;
+	} else if (text_equal(name, "Size")) {
+		parser->object.size = strtoull(text, NULL, 10);
+	} else if (text_equal(name, "LastModified")) {
+		parser->object.modified_wall_ns = parse_time(text);
+	} else if (text_equal(name, "Contents") && parser->object.key) {
+		keep_object(parser);
+	} else if (text_equal(name, "IsTruncated")) {
+		parser->listing->is_truncated = text_is_word(text, "true");
+	} else if (text_equal(name, "NextContinuationToken")) {
+		buffer_puts(&parser->listing->next_token, text);
+	}
+}
+
+int listing_parse(struct listing *listing, const char *xml, size_t len, struct error *err)
+{
+	struct parser parser = { .listing = listing };
+	XML_Parser expat = XML_ParserCreate(NULL);
+
+	if (!expat)
+		return error_no_memory(err);
+	XML_SetUserData(expat, &parser);
+	XML_SetElementHandler(expat, on_start, on_end);
+	XML_SetCharacterDataHandler(expat, on_text);
+
+	bool is_whole = XML_Parse(expat, xml, (int)MIN(len, INT_MAX), XML_TRUE) == XML_STATUS_OK;
+	XML_ParserFree(expat);
+	free(parser.object.key);
+	buffer_deinit(&parser.text);
+	if (parser.lacks_memory || listing->next_token.failed)
+		return error_no_memory(err);
+	if (!is_whole || !parser.is_listing)
+		return error_set(err, -EIO,
+				 "the reply is not a listing; check --upload-endpoint and "
+				 "--upload-addressing");
+	return 0;
+}
+
+void listing_deinit(struct listing *listing)
+{
+	for (size_t i = 0; i < listing->count; i++)
+		free(listing->objects[i].key);
+	free(listing->objects);
+	buffer_deinit(&listing->next_token);
+}

@@ -1,0 +1,26 @@
+/* One page of S3's reply to ListObjectsV2. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/buffer.h"
+
+struct listed_object {
+	char *key; /* whole; whoever can write to the bucket chose it */
+	uint64_t size;
+	uint64_t modified_wall_ns; /* 0 if unknown */
+};
+
+struct listing {
+	struct listed_object *objects;
+	size_t count;
+	size_t capacity;
+	bool is_truncated;
+	struct buffer next_token;
+};
+
+/* `listing` starts zeroed, and needs its deinit even after a failure. */
+must_check int listing_parse(struct listing *listing, const char *xml, size_t len,
+			     struct error *err);
+void listing_deinit(struct listing *listing);
+#define auto_listing __attribute__((cleanup(listing_deinit)))
