@@ -51,7 +51,7 @@ $(BUILD)/$(1): $(call objects,$(2)) $(LIBRARY)
 	@$$(CC) $$(ALL_LDFLAGS) -o $$@ $$^ $(3)
 endif
 endef
-$(eval $(call program,podprof,cmd/podprof,$(JOB_LIBS) $(STORE_LIBS)))
+$(eval $(call program,podprof,cmd/podprof,$(JOB_LIBS) $(STORE_LIBS) -lncursesw -ltinfo))
 $(eval $(call program,podprof-agent,cmd/agent,$(ALL_LIBS)))
 $(eval $(call program,podprof-job,cmd/job,$(JOB_LIBS)))
 # The hook runs on the host, whatever its libc. Sanitizers cannot be linked statically.

@@ -11,6 +11,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 } commands[] = {
 	{ "record", "profile a process, a container or a command", command_record },
+	{ "top", "show which functions use the CPU, live", command_top },
 	{ "dump", "print every thread's stack now", command_dump },
 	{ "ps", "list containers, their processes and their runtimes", command_ps },
 	{ "doctor", "try each step of profiling, and name what blocks it", command_doctor },

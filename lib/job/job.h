@@ -47,6 +47,9 @@ struct job_observer {
 			 const struct job_summary *summary);
 	/* Asked as often. True ends the job as its duration would. */
 	bool (*has_enough)(void *context, const struct job_summary *summary);
+	/* `input_fd`, which may be changed meanwhile and is -1 for none, is readable. */
+	void (*input)(void *context);
+	int input_fd;
 	/* A window is over. A failure here ends the job. */
 	int (*window)(void *context, const struct profile *profile,
 		      const struct job_summary *summary, struct error *err);

@@ -102,10 +102,13 @@ static int take_request(struct supervisor *supervisor, struct error *err)
 
 int supervisor_step(struct supervisor *supervisor, int stop_fd, struct error *err)
 {
+	const struct job_observer *observer = supervisor->observer;
+	bool takes_input = observer && observer->input;
 	struct pollfd watched[] = {
 		{ .fd = supervisor->worker.stream_fd, .events = POLLIN },
 		{ .fd = supervisor->worker.request_fd, .events = POLLIN },
 		{ .fd = supervisor->stop_asked ? -1 : stop_fd, .events = POLLIN },
+		{ .fd = takes_input ? observer->input_fd : -1, .events = POLLIN },
 	};
 	uint64_t now_ns = clock_monotonic_ns();
 
@@ -117,6 +120,8 @@ int supervisor_step(struct supervisor *supervisor, int stop_fd, struct error *er
 		return errno == EINTR ? 0 : error_sys(err, -errno, "wait for the worker");
 
 	supervisor->stop_asked = supervisor->stop_asked || watched[2].revents;
+	if (takes_input && watched[3].revents)
+		observer->input(observer->context);
 	int r = watched[1].revents ? take_request(supervisor, err) : 0;
 	return r == 0 && watched[0].revents ? take_batch(supervisor, err) : r;
 }
