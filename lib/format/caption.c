@@ -74,6 +74,11 @@ char *caption_count(uint64_t count, const char *noun, char out[CAPTION_SIZE])
 	return out;
 }
 
+double caption_percent(uint64_t part, uint64_t whole)
+{
+	return whole ? 100 * (double)part / (double)whole : 0;
+}
+
 /* Returns the length of the longest start of `text` that fits, and takes its width from `*cells`.
  */
 static size_t take_cells(const char *text, size_t len, size_t *cells)

@@ -21,6 +21,9 @@ const char *caption_measure(const struct profile *profile);
 /* "1,250 samples", of the noun "sample" */
 char *caption_count(uint64_t count, const char *noun, char out[CAPTION_SIZE]);
 
+/* From 0 to 100; 0 of a whole that is nothing. */
+double caption_percent(uint64_t part, uint64_t whole);
+
 /* Cuts `text` to so many cells of a fixed-width font, and marks a cut with an ellipsis. */
 char *caption_fit(const char *text, size_t cells, char *out, size_t size);
 

@@ -144,16 +144,11 @@ static char *style_of(const struct label *label, char out[CAPTION_SIZE])
 	return out;
 }
 
-static double percent(uint64_t part, uint64_t whole)
-{
-	return whole ? 100 * (double)part / (double)whole : 0;
-}
-
 /* How much more of the whole a node is than it was in the base, in percentage points. */
 static double change_of(const struct tree *tree, const struct tree_node *node)
 {
-	return percent(node->total.weight, tree->nodes[0].total.weight) -
-	       percent(tree->base_weights[node - tree->nodes], tree->base_weights[0]);
+	return caption_percent(node->total.weight, tree->nodes[0].total.weight) -
+	       caption_percent(tree->base_weights[node - tree->nodes], tree->base_weights[0]);
 }
 
 static void add_change_style(double change, char style[CAPTION_SIZE])
@@ -333,7 +328,7 @@ void flame_data(const void *context, struct json_writer *json, FILE *out)
 {
 	const struct tree *tree = context;
 
-	json_put_string(json, "unit", tree->mode == PROFILE_MEMORY ? "bytes" : "nanoseconds");
+	json_put_string(json, "unit", profile_unit(tree->mode));
 	put_metrics(json);
 	put_labels(tree, json, out);
 	put_nodes(tree, json, out);

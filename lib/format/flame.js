@@ -23,7 +23,8 @@ const caption = {
     for (; amount >= 1024 && unit + 1 < units.length; unit++) amount /= 1024;
     return `${amount.toFixed(unit > 0 ? 1 : 0)} ${units[unit]}`;
   },
-  count: (count, noun) => `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`,
+  number: (count) => count.toLocaleString("en-US"),
+  count: (count, noun) => `${caption.number(count)} ${noun}${count === 1 ? "" : "s"}`,
   percent: (part, whole) => `${percentOf(part, whole).toFixed(2)}%`,
   points: (change) => `${change <= -0.005 ? "−" : "+"}${Math.abs(change).toFixed(2)}`,
 
@@ -105,17 +106,17 @@ class FlameTree {
   change(weight, base) {
     return percentOf(weight, this.weight[0]) - percentOf(base, this.base[0]);
   }
+}
 
-  // Text comes first, so that "[truncated]" and "main (app.py" find what they say.
-  matchLabels(query) {
-    const lower = query.toLowerCase();
-    const matches = this.labels.map(({ text }) => text.toLowerCase().includes(lower));
-    try {
-      const pattern = new RegExp(query, "i");
-      return matches.includes(true) ? matches : this.labels.map(({ text }) => pattern.test(text));
-    } catch {
-      return matches;
-    }
+// Text comes first, so that "[truncated]" and "main (app.py" find what they say.
+function matchLabels(labels, query) {
+  const lower = query.toLowerCase();
+  const matches = labels.map(({ text }) => text.toLowerCase().includes(lower));
+  try {
+    const pattern = new RegExp(query, "i");
+    return matches.includes(true) ? matches : labels.map(({ text }) => pattern.test(text));
+  } catch {
+    return matches;
   }
 }
 
@@ -124,7 +125,7 @@ class FlameGraph {
   constructor(group, data) {
     this.group = group;
     this.metrics = data.metrics;
-    this.captionWeight = caption[data.unit === "bytes" ? "bytes" : "time"];
+    this.captionWeight = { bytes: caption.bytes, count: caption.number }[data.unit] ?? caption.time;
     this.boxes = new Map(); // by element
     this.matches = null; // for each label, during a search
     this.show(FlameTree.parse(data));
@@ -174,7 +175,7 @@ class FlameGraph {
     const { tree } = this;
     let weight = 0;
 
-    this.matches = query ? tree.matchLabels(query) : null;
+    this.matches = query ? matchLabels(tree.labels, query) : null;
     if (this.matches) this.matches[tree.label[0]] = false;
     this.markMatches();
     for (let i = 0; this.matches && i < tree.length; ) {

@@ -16,6 +16,7 @@ struct format_view {
 	bool full_filenames; /* otherwise the path to a library folder is cut off */
 	/* A profile in the same unit to compare with, or NULL. It is scaled to the same total. */
 	const struct profile *base;
+	const struct dossier *dossier; /* what a job knows besides, or NULL */
 };
 
 struct format_ops {
@@ -23,6 +24,7 @@ struct format_ops {
 	const char *extension; /* of the files that podprof names, with its dot */
 	const char *media_type;
 	bool in_time_order; /* it uses profile.timeline, so a job keeps one */
+	bool shows_dossier; /* it uses view.dossier, so a job keeps one */
 	/* Leaves `out` open; the caller checks the final flush. */
 	int (*write)(const struct profile *profile, const struct format_view *view, FILE *out,
 		     struct error *err);
@@ -30,6 +32,7 @@ struct format_ops {
 
 extern const struct format_ops format_flamegraph, format_raw, format_pprof;
 extern const struct format_ops format_speedscope, format_chrometrace;
+extern const struct format_ops format_html, format_lines;
 
 /* What an annotation can ask for besides. No profile can be written in it, so it is not listed. */
 extern const struct format_ops format_dump;

@@ -16,7 +16,7 @@ char *headline_title(const struct profile *profile, const char *untitled,
 	char whole[2 * PROFILE_TITLE_SIZE];
 	char bytes[CAPTION_SIZE];
 
-	if (profile->mode == PROFILE_MEMORY)
+	if (profile->mode == PROFILE_MEMORY && !*profile->type)
 		snprintf(whole, sizeof(whole), "Growth of %s%s%s",
 			 caption_bytes(profile->total_weight, bytes), *profile->title ? " in " : "",
 			 profile->title);
@@ -40,15 +40,17 @@ char *headline_totals(const struct profile *profile, const struct profile *base,
 {
 	char text[CAPTION_SIZE];
 	char start[TIMESTAMP_SIZE];
+	bool is_counted = profile->mode == PROFILE_COUNTED;
 
-	snprintf(out, HEADLINE_SIZE, "%s of %s",
+	snprintf(out, HEADLINE_SIZE, "%s %s%s",
 		 caption_weight(profile->mode, profile->total_weight, text),
-		 caption_quantity(profile->mode));
+		 is_counted ? "" : "of ", caption_measure(profile));
 	if (base)
 		add(out, ", against %s in the base",
 		    caption_weight(base->mode, base->total_weight, text));
-	add(out, " \u00b7 %s", caption_count(profile->total_count, "sample", text));
-	if (profile->period_ns > 0)
+	if (!is_counted)
+		add(out, " \u00b7 %s", caption_count(profile->total_count, "sample", text));
+	if (profile->period_ns > 0 && !is_counted)
 		add(out, " at %.0f Hz", 1 / clock_seconds(profile->period_ns));
 	if (profile->duration_ns > 0)
 		add(out, " \u00b7 recorded for %s", caption_time(profile->duration_ns, text));
@@ -59,7 +61,7 @@ char *headline_totals(const struct profile *profile, const struct profile *base,
 	return out;
 }
 
-const char *headline_if_empty(enum profile_mode mode)
+const char *headline_if_empty(const struct profile *profile)
 {
 	static const char *const if_empty[PROFILE_MODE_COUNT] = {
 		[PROFILE_CPU] =
@@ -70,5 +72,5 @@ const char *headline_if_empty(enum profile_mode mode)
 		[PROFILE_MEMORY] = "Resident memory did not grow.",
 	};
 
-	return if_empty[mode];
+	return (*profile->type ? NULL : if_empty[profile->mode]) ?: "The profile has no samples.";
 }

@@ -14,4 +14,4 @@ char *headline_totals(const struct profile *profile, const struct profile *base,
 		      char out[HEADLINE_SIZE]);
 
 /* What to say in place of a profile that has no samples. */
-const char *headline_if_empty(enum profile_mode mode);
+const char *headline_if_empty(const struct profile *profile);

@@ -1,0 +1,211 @@
+/* One page that loads nothing else. Its scripts draw it from the JSON that is written here. */
+#include "base/clock.h"
+#include "format/caption.h"
+#include "format/flame.h"
+#include "format/headline.h"
+#include "format/listing.h"
+#include "format/template.h"
+
+/* Of the flame graph where scripts are off, as html.html has it. */
+#define PICTURE_WIDTH 1168
+
+static const char page_template[] = {
+#include "lib/format/html.html.inc"
+};
+static const char page_style[] = {
+#include "lib/format/html.css.inc"
+};
+static const char trees_script[] = {
+#include "lib/format/html_trees.js.inc"
+};
+static const char table_script[] = {
+#include "lib/format/html_table.js.inc"
+};
+static const char source_script[] = {
+#include "lib/format/html_source.js.inc"
+};
+static const char charts_script[] = {
+#include "lib/format/html_charts.js.inc"
+};
+static const char page_script[] = {
+#include "lib/format/html.js.inc"
+};
+
+struct page {
+	const struct profile *profile;
+	const struct format_view *view;
+	struct hot hot;
+	struct tree tree;
+};
+
+static void page_deinit(struct page *page)
+{
+	hot_deinit(&page->hot);
+	tree_deinit(&page->tree);
+}
+
+static void put_rows(struct listing *listing, struct json_writer *json, FILE *out)
+{
+	json_begin_array(json, "rows");
+	for (struct listing_row row; listing_next(listing, &row);) {
+		json_begin_array(json, NULL);
+		json_put_u64(json, NULL, row.number);
+		json_put_u64(json, NULL, row.total);
+		json_put_u64(json, NULL, row.self);
+		json_put_string(json, NULL, row.text);
+		json_put_bool(json, NULL, row.follows_gap);
+		json_end_array(json);
+		template_drain(json, out);
+	}
+	json_end_array(json);
+}
+
+static void put_function(const struct page *page, const struct hot_function *function,
+			 struct json_writer *json, FILE *out)
+{
+	struct label label = label_of_frame(page->profile, function->frame, page->view);
+	struct listing listing;
+
+	listing_init(&listing, page->profile, function, page->view->dossier);
+	json_begin_object(json, NULL);
+	json_put_string(json, "title", label.name);
+	json_put_string(json, "file", label.file);
+	json_put_u64(json, "total", function->total);
+	json_put_u64(json, "self", function->self);
+	json_put_optional(json, "caveat", listing.caveat);
+	put_rows(&listing, json, out);
+	json_end_object(json);
+}
+
+static void put_series(const struct series *series, struct json_writer *json)
+{
+	json_begin_object(json, "series");
+	json_put_u64(json, "cpuLimit", series->cpu_limit_millicores);
+	json_put_u64(json, "memoryLimit", series->memory_limit_bytes);
+	json_begin_array(json, "points");
+	for (size_t i = 0; i < series->count; i++) {
+		const struct series_point *point = &series->points[i];
+		const struct series_point *first = &series->points[0];
+
+		/* From the first, since a script's numbers are exact only to 53 bits. */
+		json_begin_object(json, NULL);
+		json_put_u64(json, "at", point->at_ns - first->at_ns);
+		json_put_u64(json, "cpu", point->cpu_ns - MIN(point->cpu_ns, first->cpu_ns));
+		json_put_u64(json, "periods", point->periods);
+		json_put_u64(json, "throttled", point->throttled_periods);
+		json_put_u64(json, "memory", point->memory_bytes);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	json_end_object(json);
+}
+
+static void put_facts(const struct dossier *dossier, struct json_writer *json)
+{
+	static const char *const topics[FACT_TOPIC_COUNT] = {
+		[FACT_FINDING] = "finding", [FACT_SUBJECT] = "subject",
+		[FACT_QUALITY] = "quality", [FACT_RESOURCE] = "resource",
+		[FACT_PROCESS] = "process",
+	};
+
+	json_begin_array(json, "facts");
+	for (size_t i = 0; i < dossier->fact_count; i++) {
+		json_begin_object(json, NULL);
+		json_put_string(json, "topic", topics[dossier->facts[i].topic]);
+		json_put_string(json, "name", dossier->facts[i].name);
+		json_put_string(json, "text", dossier->facts[i].text);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void put_profile(const struct profile *profile, const char *key, struct json_writer *json)
+{
+	char start[TIMESTAMP_SIZE];
+
+	json_begin_object(json, key);
+	json_put_string(json, "title", profile->title);
+	json_put_string(json, "quantity", caption_measure(profile));
+	json_put_u64(json, "duration", profile->duration_ns);
+	json_put_u64(json, "count", profile->total_count);
+	json_put_u64(json, "threads", profile->threads.count);
+	if (profile->start_wall_ns > 0)
+		json_put_string(json, "start", timestamp_format(profile->start_wall_ns, start));
+	json_end_object(json);
+}
+
+static void put_page(const void *context, struct json_writer *json, FILE *out)
+{
+	const struct page *page = context;
+	const struct dossier *dossier = page->view->dossier;
+
+	put_profile(page->profile, "profile", json);
+	if (page->view->base)
+		put_profile(page->view->base, "base", json);
+	if (dossier) {
+		put_facts(dossier, json);
+		put_series(&dossier->series, json);
+	}
+	json_put_optional(json, "sourceNotice", listing_notice(page->profile, &page->hot, dossier));
+	json_begin_array(json, "functions");
+	for (size_t i = 0; i < page->hot.count; i++)
+		put_function(page, &page->hot.functions[i], json, out);
+	json_end_array(json);
+}
+
+static int write_page(const struct page *page, FILE *out)
+{
+	const struct profile *profile = page->profile;
+	struct flame flame = flame_lay_out(&page->tree, PICTURE_WIDTH);
+	char heading[PROFILE_TITLE_SIZE];
+	char totals[HEADLINE_SIZE];
+	char height[CAPTION_SIZE];
+
+	snprintf(height, sizeof(height), "%u", flame.row_count * FLAME_ROW_HEIGHT);
+
+	const struct template_slot slots[] = {
+		{ "heading", .text = headline_title(profile, "Profile", heading) },
+		{ "totals", .text = headline_totals(profile, page->view->base, totals) },
+		{ "notice", .text = flame.row_count ? "" : headline_if_empty(profile) },
+		{ "colours", .text = page->view->base ? "by-change" : "by-owner" },
+		{ "version", .text = PODPROF_VERSION },
+		{ "height", .text = height },
+		{ "boxes", .write = flame_draw, .context = &flame },
+		{ "flame_data", .put = flame_data, .context = &page->tree },
+		{ "page_data", .put = put_page, .context = page },
+		{ "flame_style", .text = flame_style, .is_markup = true },
+		{ "page_style", .text = page_style, .is_markup = true },
+		{ "flame_script", .text = flame_script, .is_markup = true },
+		{ "trees_script", .text = trees_script, .is_markup = true },
+		{ "table_script", .text = table_script, .is_markup = true },
+		{ "source_script", .text = source_script, .is_markup = true },
+		{ "charts_script", .text = charts_script, .is_markup = true },
+		{ "page_script", .text = page_script, .is_markup = true },
+		{ 0 },
+	};
+	return template_write(out, page_template, slots);
+}
+
+static int write_html(const struct profile *profile, const struct format_view *view, FILE *out,
+		      struct error *err)
+{
+	__attribute__((cleanup(page_deinit))) struct page page = { .profile = profile,
+								   .view = view };
+
+	/* First, since it gives most of its memory back and the tree takes all that there is. */
+	if (hot_find(&page.hot, profile) < 0)
+		return error_no_memory(err);
+
+	int r = flame_build_tree(&page.tree, profile, view, err);
+	if (r < 0)
+		return r;
+	return write_page(&page, out) < 0 ? error_no_memory(err) : 0;
+}
+
+const struct format_ops format_html = {
+	.name = "html",
+	.extension = ".html",
+	.media_type = "text/html; charset=utf-8",
+	.shows_dossier = true,
+	.write = write_html,
+};

@@ -1,0 +1,126 @@
+// Other ways to look at a FlameTree: with lines merged, inverted, and summed up by frame.
+
+const functionKey = ({ title, file }) => `${title}\n${file}`;
+
+// Sorts `items` into arrays with the same key, in the order of the keys.
+function groupBy(items, keyOf) {
+  if (items.length < 2) return items.length ? [items] : [];
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (groups.has(key)) groups.get(key).push(item);
+    else groups.set(key, [item]);
+  }
+  return Array.from(Uint32Array.from(groups.keys()).sort(), (key) => groups.get(key));
+}
+
+// Adds a node to `to` whose self is that of all these `nodes` of `from`.
+function addSum(to, label, depth, from, nodes) {
+  let count = 0, weight = 0, base = 0;
+  for (const node of nodes) {
+    count += from.selfCount[node];
+    weight += from.selfWeight[node];
+    base += from.selfBase[node];
+  }
+  to.add(label, depth, count, weight, base);
+}
+
+// The labels without their lines, and the new number of each old one. Labels come sorted, so those
+// of one function are neighbours.
+function withoutLines(labels) {
+  const merged = [];
+  const numbers = labels.map(({ title, file, style }, i) => {
+    const last = labels[i - 1];
+    if (!file || last.file !== file || last.title !== title) merged.push(makeLabel([title, file, 0, style]));
+    return merged.length - 1;
+  });
+  return { merged, numbers };
+}
+
+function mergeLines(tree) {
+  const { merged, numbers } = withoutLines(tree.labels);
+  const result = new FlameTree(merged, tree.length, tree.hasBase);
+  const labelOf = (node) => numbers[tree.label[node]];
+
+  for (const pending = [[0]]; pending.length; ) {
+    const nodes = pending.pop();
+    const children = [];
+    addSum(result, labelOf(nodes[0]), tree.depth[nodes[0]], tree, nodes);
+    for (const node of nodes) {
+      for (let i = node + 1; i < node + tree.size[node]; i += tree.size[i]) children.push(i);
+    }
+    for (const group of groupBy(children, labelOf).reverse()) pending.push(group);
+  }
+  return result.finish();
+}
+
+// Inverted stacks share little, so the tree could be thousands of times larger.
+const MAX_INVERTED_NODES = 4_000_000;
+
+// The most callers that each of `leaves` may keep, and how many nodes that makes at most.
+function fitCallers(tree, leaves) {
+  const nodesAt = (limit) => leaves.reduce((sum, leaf) => sum + Math.min(tree.depth[leaf], limit + 1), 1);
+  let limit = leaves.reduce((deepest, leaf) => Math.max(deepest, tree.depth[leaf]), 0);
+  while (limit > 1 && nodesAt(limit) > MAX_INVERTED_NODES) limit = Math.floor(limit * 0.8);
+  return { limit, capacity: nodesAt(limit) };
+}
+
+// Where time was spent comes first, the heaviest on the left, and its callers hang below.
+function invert(tree) {
+  const leaves = [];
+  for (let i = 1; i < tree.length; i++) if (tree.selfWeight[i] || tree.selfBase[i]) leaves.push(i);
+
+  const { limit, capacity } = fitCallers(tree, leaves);
+  const labels = [...tree.labels, makeLabel(["[more callers]", "", 0, "mark s0"])];
+  const result = new FlameTree(labels, capacity, tree.hasBase);
+  const reached = Uint32Array.from(tree.parent, (_, i) => i); // on the way up from each leaf
+  const labelOf = (leaf) => tree.label[reached[leaf]];
+  const pending = [];
+  const plan = (stacks, depth) => {
+    const groups = groupBy(stacks, labelOf).map((group) => {
+      return { group, depth, weight: group.reduce((sum, leaf) => sum + tree.selfWeight[leaf], 0) };
+    });
+    for (const next of groups.reverse().sort((a, b) => a.weight - b.weight)) pending.push(next);
+  };
+
+  result.isInverted = true;
+  result.add(0, 0, 0, 0, 0);
+  for (plan(leaves, 1); pending.length; ) {
+    const { group, depth } = pending.pop();
+    const label = labelOf(group[0]);
+    for (const leaf of group) reached[leaf] = tree.parent[reached[leaf]];
+    const goingOn = group.filter((leaf) => reached[leaf]);
+    addSum(result, label, depth, tree, group.filter((leaf) => !reached[leaf]));
+    if (depth < limit) plan(goingOn, depth + 1);
+    else if (goingOn.length) addSum(result, labels.length - 1, depth + 1, tree, goingOn);
+  }
+  return result.finish();
+}
+
+// A row for each function or line. Recursion is counted once, and a wait belongs to the frame that
+// waited. Threads and processes are no rows.
+function sumFrames(tree, byLine) {
+  const { merged: labels, numbers } = byLine ? { merged: tree.labels } : withoutLines(tree.labels);
+  const rows = labels.map((label, number) => {
+    const [kind] = label.style.split(" ", 1);
+    return { label, number, kind, self: 0, total: 0, count: 0, baseSelf: 0, baseTotal: 0, until: 0 };
+  });
+  const rowOf = (node) => rows[byLine ? tree.label[node] : numbers[tree.label[node]]];
+  const isState = ({ kind }) => kind === "state" || kind === "delay";
+
+  for (let i = 1; i < tree.length; i++) {
+    const row = rowOf(i);
+    const owner = isState(row) ? rowOf(tree.parent[i]) : row;
+    owner.self += tree.selfWeight[i];
+    owner.count += tree.selfCount[i];
+    owner.baseSelf += tree.selfBase[i];
+    if (i < row.until) continue;
+    row.until = i + tree.size[i];
+    row.total += tree.weight[i];
+    row.baseTotal += tree.base[i];
+  }
+  return {
+    labels,
+    rows: rows.filter((row) => row.until && !isState(row) && row.kind !== "task"),
+  };
+}

@@ -1,0 +1,38 @@
+/* A hot function, row by row: its source where there is any, and otherwise its sampled lines. */
+#pragma once
+
+#include "format/dossier.h"
+#include "format/hot.h"
+
+#define LISTING_TEXT_SIZE 512 /* a longer line is cut */
+
+struct listing_row {
+	uint32_t number;
+	bool follows_gap; /* lines before it were left out */
+	uint64_t self;
+	uint64_t total;
+	char text[LISTING_TEXT_SIZE]; /* clean, with tabs expanded and the common indent removed */
+};
+
+struct listing {
+	const char *caveat; /* a sentence about the source, or NULL */
+
+	const struct hot_function *function;
+	const char *rest; /* the source from line `next` on; NULL if there is none */
+	uint32_t first, next, last;
+	uint32_t shown; /* the number of the latest row */
+	size_t line;    /* the first of the function's that is not above `next` */
+	size_t indent;
+};
+
+/* `dossier` may be NULL. */
+void listing_init(struct listing *listing, const struct profile *profile,
+		  const struct hot_function *function, const struct dossier *dossier);
+
+/* Returns false after the last row. Of a long function, only the lines around those that matter
+ * are given. */
+bool listing_next(struct listing *listing, struct listing_row *ret);
+
+/* A sentence for above all the functions, if there are none or none has its source; else NULL. */
+const char *listing_notice(const struct profile *profile, const struct hot *hot,
+			   const struct dossier *dossier);
