@@ -9,6 +9,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "purge.h"
 #include "setup.h"
 
 #define MANAGER_NAMES "containerd, crio, docker, podman or auto"
@@ -106,6 +107,19 @@ static int choose(struct installer *installer, const char *name, struct error *e
 	return error_set(err, -EINVAL, "\"%.80s\" is not " MANAGER_NAMES, name);
 }
 
+/* It deletes whole folders, so it takes none from the command line. */
+static int check_purge(const struct setup_options *options, const char *word, struct error *err)
+{
+	if (word)
+		return error_set(err, -EINVAL, "purge is for every runtime; leave out \"%.80s\"",
+				 word);
+	if (options->paths.state_dir || options->paths.config || options->settings)
+		return error_set(err, -EINVAL,
+				 "purge takes no --state-dir, --config or --settings: it deletes "
+				 "only from the default places");
+	return 0;
+}
+
 static int parse(struct installer *installer, int argc, char **argv, struct error *err)
 {
 	static const struct option options[] = {
@@ -130,6 +144,9 @@ static int parse(struct installer *installer, int argc, char **argv, struct erro
 			    ? error_set(err, -EINVAL, "%.80s %s", argv[optind - 1],
 					found == '?' ? "is not an option" : "needs a value")
 			    : take_option(installer, &options[index], err);
+	if (r == 0 && installer->options.purges)
+		return check_purge(&installer->options, argv[optind], err)
+			       ?: choose(installer, "auto", err);
 	for (int i = optind; r == 0 && i < argc; i++)
 		r = choose(installer, argv[i], err);
 	if (r == 0 && optind == argc)
@@ -197,6 +214,8 @@ static int run(struct installer *installer, struct error *err)
 {
 	int r = enter_node(installer, err);
 
+	if (r == 0 && installer->options.purges)
+		r = purge_check_unused(err);
 	if (r == 0 && installer->detects)
 		r = detect(installer, err);
 	if (r == 0 && !installer->removes)
@@ -209,6 +228,8 @@ static int run(struct installer *installer, struct error *err)
 		if (r < 0)
 			error_wrap(err, r, "%s", managers[i]->name);
 	}
+	if (r == 0 && installer->options.purges)
+		r = purge_node(installer->options.prefix, installer->options.dry_run, err);
 	if (r == -EROFS)
 		return error_advise(err, r, "choose a writable place with --prefix or --settings");
 	if ((r == -EACCES || r == -EPERM) && geteuid() != 0)
@@ -232,7 +253,8 @@ static void stay(void)
 int installer_main(int argc, char **argv)
 {
 	__attribute__((cleanup(installer_deinit))) struct installer installer = {
-		.removes = text_equal(argv[0], "uninstall"),
+		.removes = !text_equal(argv[0], "install"),
+		.options.purges = text_equal(argv[0], "purge"),
 		.options.prefix = SETUP_DEFAULT_PREFIX,
 	};
 	struct error err;

@@ -1,4 +1,4 @@
-/* The commands that people run: install and uninstall. */
+/* The commands that people run: install, uninstall and purge. */
 #pragma once
 
 #define EXIT_USAGE 2

@@ -16,14 +16,16 @@
 static const char usage[] =
 	"usage: podprof-hook prestart|createRuntime|poststop|precreate [OPTION...]\n"
 	"       podprof-hook install|uninstall RUNTIME... [OPTION...]\n"
+	"       podprof-hook purge [OPTION...]\n"
 	"\n"
 	"Container runtimes run the first form, which always exits 0.\n"
 	"RUNTIME is containerd, crio, docker, podman, or auto for all that are found.\n"
+	"purge uninstalls from all, and deletes the node's profiles and podprof's other files.\n"
 	"\n"
 	"  --state-dir DIR      where grants and the log go (" GRANT_DEFAULT_STATE_DIR ")\n"
 	"  --config FILE        the node's configuration (" POLICY_DEFAULT_PATH ")\n"
 	"\n"
-	"install and uninstall:\n"
+	"install, uninstall and purge:\n"
 	"  --dry-run            show the changes and make none\n"
 	"  --restart            restart containerd, or reload Docker, if that is needed\n"
 	"  --root DIR           the node's file system is mounted at DIR\n"
@@ -111,7 +113,8 @@ int main(int argc, char **argv)
 		return fputs(usage, stdout) < 0;
 	if (has_argument(argv, "--version"))
 		return puts(HOOK_PROGRAM " " PODPROF_VERSION) < 0;
-	if (argc > 1 && (text_equal(argv[1], "install") || text_equal(argv[1], "uninstall")))
+	if (argc > 1 && (text_equal(argv[1], "install") || text_equal(argv[1], "uninstall") ||
+			 text_equal(argv[1], "purge")))
 		return installer_main(argc - 1, argv + 1);
 	return run_stage(argc, argv);
 }

@@ -218,35 +218,46 @@ static int remove_folder(struct setup *setup, struct error *err)
 
 /* A running container's spec and shim name the program for as long as it runs, and a daemon does
  * until it restarts. Only a boot proves that all of them are gone. */
-int setup_uninstall(const struct manager *manager, const struct setup_options *options,
-		    struct error *err)
+static int uninstall(struct setup *setup, const struct manager *manager, struct error *err)
 {
-	auto_setup struct setup setup = { .options = options };
-	struct installation *record = &setup.record;
+	const struct setup_options *options = setup->options;
+	struct installation *record = &setup->record;
 
-	int r = setup_init(&setup, manager, err);
-	if (r < 0)
-		return r;
 	if (!record->record) {
 		printf("%s: not installed in %s\n", manager->name, options->prefix);
 		return 0;
 	}
-	r = manager->uninstall(&setup, err);
+	int r = manager->uninstall(setup, err);
 	if (r < 0)
 		return r;
 
-	if (setup.plan.count > 0 || !record->uninstalled_in_boot)
+	if (setup->plan.count > 0 || !record->uninstalled_in_boot)
 		record->uninstalled_in_boot = options->boot_id;
 	if (!text_equal(record->uninstalled_in_boot, options->boot_id))
-		return remove_folder(&setup, err);
+		return remove_folder(setup, err);
 
-	note_restart(&setup, manager);
-	r = save_record(&setup, &setup.plan, err);
+	note_restart(setup, manager);
+	r = save_record(setup, &setup->plan, err);
 	if (r < 0)
 		return r;
-	report(&setup, manager, "uninstalled");
+	report(setup, manager, "uninstalled");
 	printf("%s: %s stays, inactive, for the containers that name it; "
 	       "run this again after a reboot to delete it\n",
-	       manager->name, setup.folder);
-	return restart_if_asked(&setup, manager, err);
+	       manager->name, setup->folder);
+	return restart_if_asked(setup, manager, err);
+}
+
+int setup_uninstall(const struct manager *manager, const struct setup_options *options,
+		    struct error *err)
+{
+	auto_setup struct setup setup = { .options = options };
+	auto_plan struct plan plan = { 0 };
+
+	int r = setup_init(&setup, manager, err);
+	if (r == 0)
+		r = uninstall(&setup, manager, err);
+	if (r < 0 || !options->purges)
+		return r;
+	plan_add(&plan, CHANGE_REMOVAL, NULL, "%s" PLAN_BACKUP_SUFFIX, setup.record.settings);
+	return plan_apply(&plan, options->dry_run, err);
 }

@@ -22,6 +22,7 @@ struct setup_options {
 	struct hook_paths paths;
 	bool dry_run;
 	bool restart;
+	bool purges;           /* uninstalling deletes the backup of the settings too */
 	struct buffer program; /* the bytes of the running program */
 	const char *boot_id;
 };

@@ -4,11 +4,12 @@ import json
 import shutil
 import subprocess
 import tomllib
+from pathlib import Path
 
 import pytest
 
 from hook_fixtures import HOOK
-from support import ROOT, run
+from support import BUILD, ROOT, run, wait_for
 
 CONTAINERD = "etc/containerd/config.toml"
 DOCKER = "etc/docker/daemon.json"
@@ -217,3 +218,58 @@ def test_restart_happens_only_when_asked_and_only_once(root):
 def test_wrong_usage(root, words):
     done = root.run("install", *words, check=False)
     assert done.returncode == 2 and done.stderr.count("\n") == 1
+
+
+@pytest.fixture
+def used_root(root):
+    root.write(CONTAINERD, TUNED)
+    root.run("install", "containerd")
+    for name in ("var/lib/podprof/profiles/shop/web/a.pb.gz", "var/lib/podprof/agent.lock",
+                 "run/podprof/grants/a.json", "etc/podprof/hook.conf", "srv/keep"):
+        root.write(name, "")
+    return root
+
+
+def test_purge_leaves_nothing_after_a_reboot_and_follows_no_link(used_root):
+    root = used_root
+    (root / "var/lib/podprof/profiles/link").symlink_to("/srv")
+    before = root.snapshot()
+    assert "would remove /var/lib/podprof" in root.run("purge", "--dry-run").stdout
+    assert root.snapshot() == before
+
+    root.run("purge")
+    assert {path.relative_to(root.folder).parts[0]
+            for path in root.folder.rglob("*podprof*")} == {"opt"}
+    root.write("opt/podprof/containerd/install.json",
+               json.dumps({**root.record("containerd"), "uninstalled_in_boot": "an earlier one"}))
+    root.run("purge")
+    assert not list(root.folder.rglob("*podprof*"))
+    assert (root / CONTAINERD).read_text() == TUNED and (root / "srv/keep").exists()
+
+
+def test_purge_keeps_what_is_mounted_or_linked_there(used_root):
+    root = used_root
+    shutil.rmtree(root / "run/podprof")
+    (root / "run/podprof").symlink_to("/srv")
+    run("mount", "-t", "tmpfs", "other", root / "var/lib/podprof/profiles")
+    try:
+        kept = root.write("var/lib/podprof/profiles/keep", "")
+        said = root.run("purge").stdout
+        assert kept.exists() and (root / "srv/keep").exists()
+    finally:
+        run("umount", root / "var/lib/podprof/profiles")
+    assert "but for what is mounted" in said and "/run/podprof stays" in said
+    assert not (root / "var/lib/podprof/agent.lock").exists()
+
+
+def test_purge_refuses_beside_an_agent_or_with_another_folder(used_root, spawn):
+    root = used_root
+    data = root / "var/lib/podprof"
+    agent = spawn(BUILD / "podprof-agent", f"--data-dir={data}", f"--output={data}/profiles",
+                  f"--state-dir={root / 'run/podprof'}", env={}, stderr=subprocess.DEVNULL)
+    wait_for(lambda: f" {agent.pid} " in Path("/proc/locks").read_text(), "the agent's lock")
+    for words, reason in [([], "still using"), (["docker"], "every runtime"),
+                          (["--state-dir=/srv"], "default places")]:
+        done = root.run("purge", *words, check=False)
+        assert done.returncode != 0 and reason in done.stderr
+    assert (data / "agent.lock").exists() and "podprof-runc" in (root / CONTAINERD).read_text()
