@@ -2,12 +2,14 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "commands.h"
 #include "format/caption.h"
+#include "job/resources.h"
 
 #define ERASE_LINE "\r\033[K"
 
@@ -79,6 +81,15 @@ static void say_total(const struct profile *profile, const struct job_summary *s
 		    caption_quantity(profile->mode));
 }
 
+static void say_resources(const struct job_summary *summary)
+{
+	auto_buffer struct buffer lines = { 0 };
+
+	resources_describe(summary, &lines);
+	for (char *rest = lines.data; rest && *rest;)
+		say("%s", strsep(&rest, "\n"));
+}
+
 void progress_list_left_out(const struct job_summary *summary)
 {
 	for (size_t i = 0; i < summary->process_count; i++) {
@@ -94,15 +105,17 @@ void progress_conclude(const char *where, const struct profile *profile,
 		       const struct job_summary *summary)
 {
 	const char *advice = summary_advice(summary, profile);
-	const char *bottleneck = summary_bottleneck(profile);
+	char text[RESOURCES_CAUSE_SIZE];
+	const char *cause = resources_cause(summary, profile, text);
 
 	say("wrote %s%s: %" PRIu64 " samples in %.1f s, %" PRIu64 " dropped", where,
 	    summary->partial ? " (partial)" : "", profile->total_count,
 	    clock_seconds(profile->duration_ns), summary_dropped(summary));
 	say_total(profile, summary);
+	say_resources(summary);
 	progress_list_left_out(summary);
-	if (bottleneck)
-		say("%s", bottleneck);
+	if (cause)
+		say("%s", cause);
 	if (advice)
 		say("%s", advice);
 }

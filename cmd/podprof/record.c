@@ -314,6 +314,7 @@ static int record_command(struct recording *recording, struct launch *launch)
 {
 	struct error err = { 0 };
 
+	recording->spec.command_started_ns = clock_monotonic_ns();
 	int r = launch_start(launch, recording->target.command, &err);
 	if (r < 0) {
 		fail(&err);

@@ -75,8 +75,7 @@ static int aim_at_container(struct target_choice *choice, struct job_spec *spec,
 	spec->container = (struct container_ref){ .id = found->id,
 						  .init_pid = found->granted_pid,
 						  .init_start_ticks = found->granted_start_ticks,
-						  .cgroup_root = choice->cgroup_root
-									 ?: default_cgroup_root() };
+						  .cgroup_root = spec->container.cgroup_root };
 	spec->subject.namespace = if_known(found->namespace);
 	spec->subject.pod = if_known(found->pod);
 	spec->subject.pod_uid = if_known(found->pod_uid);
@@ -88,6 +87,7 @@ int target_aim(struct target_choice *choice, struct job_spec *spec, struct error
 {
 	spec->pid = choice->pid;
 	spec->subprocesses = choice->subprocesses;
+	spec->container.cgroup_root = choice->cgroup_root ?: default_cgroup_root();
 	spec->subject.origin = "command";
 	if (choice->command)
 		spec->patience_ns = UINT64_MAX;

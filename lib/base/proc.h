@@ -12,6 +12,14 @@
 
 #define PROC_NAME_SIZE 64
 
+/* What was used by the children that a process has waited for. */
+struct proc_reaped {
+	uint64_t minor_faults;
+	uint64_t major_faults;
+	uint64_t user_ns;
+	uint64_t system_ns;
+};
+
 struct proc_stat {
 	char name[PROC_NAME_SIZE]; /* chosen by the process; cleaned */
 	char state;
@@ -20,6 +28,7 @@ struct proc_stat {
 	uint64_t major_faults;
 	uint64_t user_ns;
 	uint64_t system_ns;
+	struct proc_reaped reaped;
 	uint64_t threads;
 	uint64_t resident_bytes;
 	uint64_t start_ticks; /* since boot; with the PID, it identifies the process */

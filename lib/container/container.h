@@ -19,12 +19,18 @@ struct container_ref {
 /* Counters only rise. What this kernel or container does not have is 0. */
 struct container_counters {
 	uint64_t cpu_ns;
+	/* Where ticks found it, in a unit of the kernel's. Only their ratio tells anything. */
+	uint64_t user_time;
+	uint64_t system_time;
 	uint64_t throttled_ns;
 	uint64_t periods;
 	uint64_t throttled_periods;
 	uint64_t cpu_limit_millicores;
-	uint64_t memory_bytes; /* the working set */
+	uint64_t memory_bytes;      /* the working set */
+	uint64_t memory_peak_bytes; /* since it started, with the page cache */
 	uint64_t memory_limit_bytes;
+	uint64_t faults; /* the major ones too */
+	uint64_t major_faults;
 	uint64_t oom_kills;
 };
 

@@ -45,14 +45,24 @@ static uint64_t millicores(uint64_t quota_us, uint64_t period_us)
 	return period_us ? quota_us * MILLICORES_PER_CORE / period_us : 0;
 }
 
-/* As the kubelet counts it: all but the file cache that could be dropped at once. */
-static void update_working_set(struct container_counters *counters, int folder_fd,
-			       const char *usage_file, const char *inactive_key)
+/* What a version of cgroups calls its files, and the lines of memory.stat. */
+struct memory_names {
+	const char *usage, *peak, *inactive, *faults, *major_faults;
+};
+
+static void update_memory(struct container_counters *counters, int folder_fd,
+			  const struct memory_names *names)
 {
 	auto_buffer struct buffer text = { 0 };
-	uint64_t inactive = number(field(load(&text, folder_fd, "memory.stat"), inactive_key));
-	const char *usage = load(&text, folder_fd, usage_file);
+	const char *stat = load(&text, folder_fd, "memory.stat");
+	uint64_t inactive = number(field(stat, names->inactive));
 
+	update(&counters->faults, field(stat, names->faults), 1);
+	update(&counters->major_faults, field(stat, names->major_faults), 1);
+	update(&counters->memory_peak_bytes, load(&text, folder_fd, names->peak), 1);
+
+	/* As the kubelet counts it: all but the file cache that could be dropped at once. */
+	const char *usage = load(&text, folder_fd, names->usage);
 	if (usage)
 		counters->memory_bytes = number(usage) - MIN(number(usage), inactive);
 }
@@ -63,6 +73,8 @@ static void update_v2(struct container_counters *counters, int folder_fd)
 	const char *stat = load(&text, folder_fd, "cpu.stat");
 
 	update(&counters->cpu_ns, field(stat, "usage_usec "), NS_PER_US);
+	update(&counters->user_time, field(stat, "user_usec "), 1);
+	update(&counters->system_time, field(stat, "system_usec "), 1);
 	update(&counters->periods, field(stat, "nr_periods "), 1);
 	update(&counters->throttled_periods, field(stat, "nr_throttled "), 1);
 	update(&counters->throttled_ns, field(stat, "throttled_usec "), NS_PER_US);
@@ -71,7 +83,9 @@ static void update_v2(struct container_counters *counters, int folder_fd)
 	if (max)
 		counters->cpu_limit_millicores = millicores(number(max), number(strchr(max, ' ')));
 
-	update_working_set(counters, folder_fd, "memory.current", "inactive_file ");
+	update_memory(counters, folder_fd,
+		      &(struct memory_names){ "memory.current", "memory.peak", "inactive_file ",
+					      "pgfault ", "pgmajfault " });
 	update(&counters->memory_limit_bytes, load(&text, folder_fd, "memory.max"), 1);
 	update(&counters->oom_kills, field(load(&text, folder_fd, "memory.events"), "oom_kill "),
 	       1);
@@ -82,6 +96,10 @@ static void update_v1_cpuacct(struct container_counters *counters, int folder_fd
 	auto_buffer struct buffer text = { 0 };
 
 	update(&counters->cpu_ns, load(&text, folder_fd, "cpuacct.usage"), 1);
+
+	const char *stat = load(&text, folder_fd, "cpuacct.stat");
+	update(&counters->user_time, field(stat, "user "), 1);
+	update(&counters->system_time, field(stat, "system "), 1);
 }
 
 static void update_v1_cpu(struct container_counters *counters, int folder_fd)
@@ -103,7 +121,10 @@ static void update_v1_memory(struct container_counters *counters, int folder_fd)
 {
 	auto_buffer struct buffer text = { 0 };
 
-	update_working_set(counters, folder_fd, "memory.usage_in_bytes", "total_inactive_file ");
+	update_memory(counters, folder_fd,
+		      &(struct memory_names){ "memory.usage_in_bytes", "memory.max_usage_in_bytes",
+					      "total_inactive_file ", "total_pgfault ",
+					      "total_pgmajfault " });
 	update(&counters->memory_limit_bytes, load(&text, folder_fd, "memory.limit_in_bytes"), 1);
 	if (counters->memory_limit_bytes >= V1_NO_LIMIT)
 		counters->memory_limit_bytes = 0;

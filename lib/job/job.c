@@ -1,9 +1,12 @@
 #include "job/job.h"
 
+#include <sys/syscall.h>
+
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "job/diagnosis.h"
+#include "job/meter.h"
 #include "job/supervisor.h"
 #include "job/usage.h"
 #include "profile/timeline.h"
@@ -29,6 +32,8 @@ struct job {
 	struct profile profile;
 	struct timeline timeline;
 	struct job_summary summary;
+	struct meter meter;
+	struct enclosure enclosure;
 	struct usage window_usage; /* at the window's start */
 	struct usage usage;
 	uint64_t usage_ns;
@@ -66,8 +71,11 @@ static void update_summary(struct job *job, bool is_final)
 {
 	uint64_t now_ns = clock_monotonic_ns();
 
+	meter_read(&job->meter, &job->supervisor.roster, is_final);
+	job->usage.tally = job->meter.tally;
 	if (is_final || now_ns >= job->usage_ns) {
-		usage_update(&job->usage, &job->supervisor.roster, &job->supervisor.worker);
+		usage_update(&job->usage, &job->supervisor.roster, &job->enclosure,
+			     &job->supervisor.worker);
 		job->usage_ns = now_ns + USAGE_INTERVAL_NS;
 	}
 	usage_describe(&job->window_usage, &job->usage, &job->summary);
@@ -112,6 +120,21 @@ static void begin_window(struct job *job, const char *title, uint64_t wall_ns)
 	begin_timeline(job);
 }
 
+static void begin_metering(struct job *job)
+{
+	const struct job_spec *spec = job->spec;
+	const struct roster *roster = &job->supervisor.roster;
+	pid_t command = spec->command_started_ns ? spec->pid : 0;
+
+	meter_init(&job->meter, command, spec->command_started_ns);
+	/* Its elapsed time should not wait for a scan. Before Linux 5.3 it has to. */
+	if (command)
+		job->supervisor.exit_fd = (int)syscall(SYS_pidfd_open, command, 0);
+	if (!roster->container && roster->count > 0)
+		enclosure_open(&job->enclosure, spec->container.cgroup_root,
+			       roster->members[0].summary.pid, roster->members[0].proc_fd);
+}
+
 static void start(struct job *job)
 {
 	const struct job_observer *observer = job->supervisor.observer;
@@ -119,8 +142,12 @@ static void start(struct job *job)
 
 	job->started_ns = clock_monotonic_ns();
 	describe_target(job->spec, &job->supervisor.roster, title, sizeof(title));
+	uint64_t wall_ns = clock_wall_ns();
+	begin_metering(job);
 	update_summary(job, true);
-	begin_window(job, title, clock_wall_ns());
+	begin_window(job, title, wall_ns);
+	if (job->spec->command_started_ns)
+		job->window_usage.tally = (struct job_tally){ 0 };
 	job->window_usage.own_cpu_ns = 0; /* attaching is part of the cost */
 	if (observer->started)
 		observer->started(observer->context);
@@ -360,6 +387,8 @@ static void job_release(struct job *job)
 	supervisor_deinit(&job->supervisor);
 	profile_deinit(&job->profile);
 	timeline_deinit(&job->timeline);
+	meter_deinit(&job->meter);
+	enclosure_close(&job->enclosure);
 	free(job->summary.processes);
 }
 

@@ -15,6 +15,9 @@ struct job_spec {
 	struct container_ref container;
 	pid_t pid;
 	bool subprocesses;
+	/* When the caller started `pid`, on the monotonic clock; 0 if it did not. Its resources
+	 * are then counted from its start. */
+	uint64_t command_started_ns;
 
 	struct options options; /* of which the job uses duration, rate, mode and tasks */
 	struct job_subject subject;

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/json_writer.h"
+#include "job/resources.h"
 #include "profile/timeline.h"
 
 const char *job_ending_name(enum job_ending ending)
@@ -224,25 +225,11 @@ static void put_costs(struct json_writer *json, const struct job_summary *summar
 	json_end_object(json);
 }
 
-static void put_resources(struct json_writer *json, const struct container_counters *resources)
-{
-	json_begin_object(json, "resources");
-	put_seconds(json, "cpu_seconds", resources->cpu_ns);
-	put_seconds(json, "throttled_seconds", resources->throttled_ns);
-	json_put_u64(json, "periods", resources->periods);
-	json_put_u64(json, "throttled_periods", resources->throttled_periods);
-	json_put_u64(json, "memory_bytes", resources->memory_bytes);
-	if (resources->cpu_limit_millicores)
-		json_put_u64(json, "cpu_limit_millicores", resources->cpu_limit_millicores);
-	if (resources->memory_limit_bytes)
-		json_put_u64(json, "memory_limit_bytes", resources->memory_limit_bytes);
-	json_end_object(json);
-}
-
 int summary_write(const struct job_summary *summary, const struct profile *profile,
 		  struct buffer *out, struct error *err)
 {
 	char start[TIMESTAMP_SIZE];
+	char cause[RESOURCES_CAUSE_SIZE];
 	struct json_writer json;
 
 	json_writer_init(&json, out, JSON_INDENTED);
@@ -257,11 +244,11 @@ int summary_write(const struct job_summary *summary, const struct profile *profi
 	json_put_bool(&json, "partial", summary->partial);
 	json_put_optional(&json, "advice", summary_advice(summary, profile));
 	json_put_optional(&json, "bottleneck", summary_bottleneck(profile));
+	json_put_optional(&json, "cause", resources_cause(summary, profile, cause));
 	put_rate(&json, summary, profile);
 	put_samples(&json, summary, profile);
 	put_costs(&json, summary, profile);
-	if (summary->container_id)
-		put_resources(&json, &summary->resources);
+	resources_write(summary, &json);
 	put_processes(&json, summary);
 	json_end_object(&json);
 	return json_writer_finish(&json, err);

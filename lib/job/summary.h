@@ -5,6 +5,7 @@
 #include "base/proc.h"
 #include "container/container.h"
 #include "engine/engine.h"
+#include "job/tally.h"
 #include "profile/profile.h"
 
 #define SUMMARY_VERSION 1
@@ -57,7 +58,10 @@ struct job_summary {
 	uint64_t kernel_cpu_ns; /* the target's CPU time, by the kernel's count */
 	uint64_t own_cpu_ns;    /* of the supervisor and the worker */
 	uint64_t own_peak_memory_bytes;
-	struct container_counters resources; /* the counters as differences over the window */
+	/* In both, counts are differences over the window. For a plain process, the throttling and
+	 * the limits are of the cgroup that it is in, and the CPU time and the memory its own. */
+	struct container_counters resources;
+	struct job_tally tally;
 };
 
 /* Appends the summary as JSON. */

@@ -13,6 +13,7 @@
 void supervisor_deinit(struct supervisor *supervisor)
 {
 	child_end(&supervisor->worker);
+	fd_release(&supervisor->exit_fd);
 	roster_deinit(&supervisor->roster);
 }
 
@@ -109,6 +110,7 @@ int supervisor_step(struct supervisor *supervisor, int stop_fd, struct error *er
 		{ .fd = supervisor->worker.request_fd, .events = POLLIN },
 		{ .fd = supervisor->stop_asked ? -1 : stop_fd, .events = POLLIN },
 		{ .fd = takes_input ? observer->input_fd : -1, .events = POLLIN },
+		{ .fd = supervisor->exit_fd, .events = POLLIN },
 	};
 	uint64_t now_ns = clock_monotonic_ns();
 
@@ -122,6 +124,10 @@ int supervisor_step(struct supervisor *supervisor, int stop_fd, struct error *er
 	supervisor->stop_asked = supervisor->stop_asked || watched[2].revents;
 	if (takes_input && watched[3].revents)
 		observer->input(observer->context);
+	if (watched[4].revents) {
+		fd_release(&supervisor->exit_fd);
+		supervisor->scan_ns = 0;
+	}
 	int r = watched[1].revents ? take_request(supervisor, err) : 0;
 	return r == 0 && watched[0].revents ? take_batch(supervisor, err) : r;
 }

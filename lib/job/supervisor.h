@@ -14,13 +14,14 @@ struct supervisor {
 	struct child worker;
 	struct stream_sink sink;
 	const struct job_observer *observer; /* may be NULL */
+	int exit_fd; /* a pidfd, or -1: when that process ends, the next scan comes at once */
 	bool stop_asked;
 	bool finishing;
 	uint64_t scan_ns;
 	uint64_t silent_scans;
 };
 
-#define SUPERVISOR_NONE ((struct supervisor){ .worker = CHILD_NONE })
+#define SUPERVISOR_NONE ((struct supervisor){ .worker = CHILD_NONE, .exit_fd = -1 })
 
 void supervisor_deinit(struct supervisor *supervisor);
 #define auto_supervisor __attribute__((cleanup(supervisor_deinit)))

@@ -18,7 +18,8 @@ static uint64_t peak_bytes(pid_t pid)
 	return peak ? strtoull(peak, NULL, 10) * KIB : 0;
 }
 
-void usage_update(struct usage *usage, const struct roster *roster, const struct child *worker)
+void usage_update(struct usage *usage, const struct roster *roster,
+		  const struct enclosure *enclosure, const struct child *worker)
 {
 	struct container_counters counters = { 0 };
 
@@ -26,6 +27,7 @@ void usage_update(struct usage *usage, const struct roster *roster, const struct
 		container_read_counters(roster->container, &counters);
 	if (counters.cpu_ns >= usage->container.cpu_ns)
 		usage->container = counters;
+	enclosure_read(enclosure, &usage->enclosure);
 
 	uint64_t peak = peak_bytes(getpid()) + peak_bytes(worker->pid);
 	usage->own_peak_bytes = MAX(usage->own_peak_bytes, peak);
@@ -38,16 +40,71 @@ static uint64_t rise(uint64_t from, uint64_t to)
 	return to - MIN(from, to);
 }
 
-void usage_describe(const struct usage *start, const struct usage *end, struct job_summary *summary)
+static void describe_tally(const struct job_tally *start, const struct job_tally *end,
+			   struct job_tally *ret)
+{
+	*ret = *end;
+	ret->elapsed_ns = rise(start->elapsed_ns, end->elapsed_ns);
+	for (size_t i = 0; i < TALLY_COUNTS; i++)
+		ret->counts[i] = rise(start->counts[i], end->counts[i]);
+}
+
+static void describe_limits(const struct container_counters *start,
+			    const struct container_counters *end, struct container_counters *ret)
+{
+	ret->throttled_ns = rise(start->throttled_ns, end->throttled_ns);
+	ret->periods = rise(start->periods, end->periods);
+	ret->throttled_periods = rise(start->throttled_periods, end->throttled_periods);
+	ret->cpu_limit_millicores = end->cpu_limit_millicores;
+	ret->memory_limit_bytes = end->memory_limit_bytes;
+}
+
+/* A cgroup misses no process, however brief, so what it counts overrules the tally. */
+static void describe_container(const struct container_counters *start,
+			       const struct container_counters *end, struct job_summary *summary)
 {
 	struct container_counters *resources = &summary->resources;
+	uint64_t *counts = summary->tally.counts;
 
-	*resources = end->container;
-	resources->cpu_ns = rise(start->container.cpu_ns, resources->cpu_ns);
-	resources->throttled_ns = rise(start->container.throttled_ns, resources->throttled_ns);
-	resources->periods = rise(start->container.periods, resources->periods);
-	resources->throttled_periods =
-		rise(start->container.throttled_periods, resources->throttled_periods);
+	*resources = *end;
+	describe_limits(start, end, resources);
+	resources->cpu_ns = rise(start->cpu_ns, end->cpu_ns);
+	resources->user_time = rise(start->user_time, end->user_time);
+	resources->system_time = rise(start->system_time, end->system_time);
+	resources->faults = rise(start->faults, end->faults);
+	resources->major_faults = rise(start->major_faults, end->major_faults);
+
+	double system_share = (double)resources->system_time /
+			      (double)MAX(resources->user_time + resources->system_time, 1);
+	counts[TALLY_SYSTEM_NS] = (uint64_t)(system_share * (double)resources->cpu_ns);
+	counts[TALLY_USER_NS] = rise(counts[TALLY_SYSTEM_NS], resources->cpu_ns);
+	if (end->faults) {
+		counts[TALLY_MINOR_FAULTS] = rise(resources->major_faults, resources->faults);
+		counts[TALLY_MAJOR_FAULTS] = resources->major_faults;
+	}
+}
+
+static void describe_processes(const struct usage *start, const struct usage *end,
+			       struct job_summary *summary)
+{
+	const struct job_tally *tally = &summary->tally;
+
+	summary->resources = (struct container_counters){
+		.cpu_ns = tally->counts[TALLY_USER_NS] + tally->counts[TALLY_SYSTEM_NS],
+		.memory_bytes = tally->resident_bytes,
+	};
+	describe_limits(&start->enclosure, &end->enclosure, &summary->resources);
+}
+
+void usage_describe(const struct usage *start, const struct usage *end, struct job_summary *summary)
+{
+	const struct container_counters *resources = &summary->resources;
+
+	describe_tally(&start->tally, &end->tally, &summary->tally);
+	if (end->container.cpu_ns)
+		describe_container(&start->container, &end->container, summary);
+	else
+		describe_processes(start, end, summary);
 
 	summary->kernel_cpu_ns = end->container.cpu_ns
 					 ? resources->cpu_ns

@@ -1,10 +1,13 @@
 /* What the target and the job itself have used during a window. */
 #pragma once
 
+#include "container/enclosure.h"
 #include "job/roster.h"
 
 struct usage {
 	struct container_counters container;
+	struct container_counters enclosure; /* of a target that is no container */
+	struct job_tally tally;
 	uint64_t members_cpu_ns;
 	uint64_t own_cpu_ns;
 	uint64_t own_peak_bytes;
@@ -12,7 +15,8 @@ struct usage {
 
 /* Brings `usage` up to date. What can no longer be read, such as the counters of a container that
  * has been removed, keeps its last value. */
-void usage_update(struct usage *usage, const struct roster *roster, const struct child *worker);
+void usage_update(struct usage *usage, const struct roster *roster,
+		  const struct enclosure *enclosure, const struct child *worker);
 
 void usage_describe(const struct usage *start, const struct usage *end,
 		    struct job_summary *summary);

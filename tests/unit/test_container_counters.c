@@ -12,18 +12,25 @@ static const struct counters_case {
 	enum counter_source source;
 	struct {
 		const char *name, *text;
-	} files[5];
+	} files[6];
 	struct container_counters want;
 } cases[] = {
 	{ "v2 with limits",
 	  COUNTERS_V2,
-	  { { "cpu.stat",
-	      "usage_usec 7\nuser_usec 5\nnr_periods 40\nnr_throttled 9\nthrottled_usec 3\n" },
+	  { { "cpu.stat", "usage_usec 7\nuser_usec 5\nsystem_usec 2\n"
+			  "nr_periods 40\nnr_throttled 9\nthrottled_usec 3\n" },
 	    { "cpu.max", "150000 100000\n" },
 	    { "memory.current", "5000\n" },
-	    { "memory.stat", "inactive_anon 1\ninactive_file 1000\nactive_file 2\n" },
+	    { "memory.stat", "inactive_anon 1\ninactive_file 1000\nactive_file 2\n"
+			     "pgfault 30\npgmajfault 4\n" },
+	    { "memory.peak", "6000\n" },
 	    { "memory.max", "8192\n" } },
 	  { .cpu_ns = 7000,
+	    .user_time = 5,
+	    .system_time = 2,
+	    .faults = 30,
+	    .major_faults = 4,
+	    .memory_peak_bytes = 6000,
 	    .throttled_ns = 3000,
 	    .periods = 40,
 	    .throttled_periods = 9,
@@ -48,7 +55,10 @@ static const struct counters_case {
 	  COUNTERS_V1_MEMORY,
 	  { { "memory.oom_control", "oom_kill_disable 0\nunder_oom 0\noom_kill 2\n" } },
 	  { .oom_kills = 2 } },
-	{ "v1 time", COUNTERS_V1_CPUACCT, { { "cpuacct.usage", "123\n" } }, { .cpu_ns = 123 } },
+	{ "v1 time",
+	  COUNTERS_V1_CPUACCT,
+	  { { "cpuacct.usage", "123\n" }, { "cpuacct.stat", "user 5\nsystem 2\n" } },
+	  { .cpu_ns = 123, .user_time = 5, .system_time = 2 } },
 	{ "v1 with a CPU limit",
 	  COUNTERS_V1_CPU,
 	  { { "cpu.stat", "nr_periods 40\nnr_throttled 9\nthrottled_time 3\n" },
