@@ -237,3 +237,32 @@ int files_open_path(int view_fd, const char *path, bool contained)
 	int r = check_way(view_fd, root_fd, path_fd);
 	return r < 0 ? r : open_for_reading(path_fd);
 }
+
+/* Both links give paths from outside a chroot. */
+static int join_to_working_folder(int view_fd, const char *path, char out[PATH_MAX])
+{
+	char root[PATH_MAX] = "";
+	char folder[PATH_MAX] = "";
+
+	if (readlinkat(view_fd, "root", root, sizeof(root) - 1) < 0 ||
+	    readlinkat(view_fd, "cwd", folder, sizeof(folder) - 1) < 0)
+		return -errno;
+
+	int len = snprintf(out, PATH_MAX, "%s/%s", text_after(folder, root) ?: folder, path);
+	return len < PATH_MAX ? 0 : -ENAMETOOLONG;
+}
+
+int files_open_source(int view_fd, const char *path, bool contained)
+{
+	char whole[PATH_MAX];
+
+	int r = path[0] == '/' ? 0 : join_to_working_folder(view_fd, path, whole);
+	if (r < 0)
+		return r;
+
+	int fd = files_open_path(view_fd, path[0] == '/' ? path : whole, contained);
+	/* So that reading leaves no trace, where this process has the right to ask that. */
+	if (fd >= 0)
+		fcntl(fd, F_SETFL, O_NONBLOCK | O_NOATIME);
+	return fd;
+}

@@ -20,3 +20,6 @@ must_check int files_open_mapped(int view_fd, uint64_t address);
  * root. It must be on no pseudo-filesystem, and be readable with the target's own IDs.
  * For a `contained` target whose root is the host's, returns -EXDEV. */
 must_check int files_open_path(int view_fd, const char *path, bool contained);
+
+/* The same, for the source that a target names. A relative path starts from its working folder. */
+must_check int files_open_source(int view_fd, const char *path, bool contained);
