@@ -18,6 +18,7 @@ pytest_plugins = [
     "kube_probe",
     "scripted_server",
     "viewers",
+    "html_page",
 ]
 
 
