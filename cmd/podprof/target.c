@@ -1,9 +1,14 @@
 #include "target.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "commands.h"
+#include "engine_client.h"
+
+/* As engines print one. A shorter run of hex digits, such as "db", may well be a name. */
+#define SHORT_ID_LEN 12
 
 static int parse_pid(const char *text, pid_t *ret, struct error *err)
 {
@@ -57,21 +62,72 @@ static const char *if_known(const char *name)
 	return *name ? name : NULL;
 }
 
+static bool is_surely_an_id(const char *text)
+{
+	size_t digits = strspn(text, "0123456789abcdefABCDEF");
+
+	return digits >= SHORT_ID_LEN && text[digits] == '\0';
+}
+
+static int find_item(const struct inventory *inventory, const char *text,
+		     struct inventory_item *ret, struct error *err)
+{
+	const struct inventory_item *item;
+
+	int r = inventory_find(inventory, text, &item, err);
+	if (r < 0)
+		return r;
+	*ret = *item;
+	ret->pids = (struct pid_list){ 0 };
+	return 0;
+}
+
+static int find_answer(const struct inventory *inventory, const struct engine_answer *answer,
+		       struct inventory_item *ret, struct error *err)
+{
+	if (find_item(inventory, answer->id, ret, NULL) < 0)
+		return error_set(err, -ENOENT,
+				 "%s runs %s as container %.12s, but none of its processes is in "
+				 "sight; run podprof on the engine's own machine, or as `%s run "
+				 "--pid=container:%s --cap-add SYS_PTRACE IMAGE top -s -p 1`",
+				 answer->client, answer->name, answer->id, answer->client,
+				 answer->name);
+	if (!*ret->name)
+		text_copy(ret->name, sizeof(ret->name), answer->name);
+	return 0;
+}
+
+/* As with the engines themselves, a name comes before the start of an ID. */
+static int find_container(const struct inventory *inventory, const char *text,
+			  struct inventory_item *ret, struct error *err)
+{
+	struct engine_answer answer;
+	struct error trouble = { 0 };
+
+	if (!inventory_knows(inventory, text) && !is_surely_an_id(text)) {
+		int r = engine_client_find(text, &answer, &trouble);
+		if (r == 0)
+			return find_answer(inventory, &answer, ret, err);
+		if (r != -ENOENT)
+			return error_set(err, -ENOENT, "%s", trouble.text);
+	}
+
+	int r = find_item(inventory, text, ret, err);
+	return r == -ENOENT && trouble.text[0] ? error_advise(err, r, "%s", trouble.text) : r;
+}
+
 static int aim_at_container(struct target_choice *choice, struct job_spec *spec, struct error *err)
 {
 	auto_inventory struct inventory inventory = { 0 };
 	struct inventory_item *found = &choice->found;
-	const struct inventory_item *item;
 
 	int r = inventory_take(&inventory, choice->state_dir ?: default_state_dir(), err);
 	if (r < 0)
 		return r;
-	r = inventory_find(&inventory, choice->container, &item, err);
+	r = find_container(&inventory, choice->container, found, err);
 	if (r < 0)
 		return r;
 
-	*found = *item;
-	found->pids = (struct pid_list){ 0 };
 	spec->container = (struct container_ref){ .id = found->id,
 						  .init_pid = found->granted_pid,
 						  .init_start_ticks = found->granted_start_ticks,

@@ -23,11 +23,11 @@ enum {
 	{ "state-dir", required_argument, NULL, OPTION_STATE_DIR }
 /* clang-format on */
 
-#define TARGET_HELP                                                                        \
-	"  -p, --pid PID          a running process\n"                                     \
-	"      --container ID     a container's processes, by ID, prefix or POD/NAME\n"    \
-	"  -s, --subprocesses     a process's descendants too\n"                           \
-	"      --cgroup-root DIR  where the host's cgroups are (default /sys/fs/cgroup)\n" \
+#define TARGET_HELP                                                                           \
+	"  -p, --pid PID          a running process\n"                                        \
+	"      --container ID     a container's processes, by name, ID, prefix or POD/NAME\n" \
+	"  -s, --subprocesses     a process's descendants too\n"                              \
+	"      --cgroup-root DIR  where the host's cgroups are (default /sys/fs/cgroup)\n"    \
 	"      --state-dir DIR    where the hook keeps its grants (default /run/podprof)\n"
 
 struct target_choice {

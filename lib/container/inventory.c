@@ -205,6 +205,14 @@ static bool has_name(const struct inventory_item *item, const char *text)
 	return false;
 }
 
+bool inventory_knows(const struct inventory *inventory, const char *text)
+{
+	for (size_t i = 0; i < inventory->count; i++)
+		if (has_id(&inventory->items[i], text) || has_name(&inventory->items[i], text))
+			return true;
+	return false;
+}
+
 static int refuse_ambiguous(const struct inventory *inventory, const char *text, size_t count,
 			    bool (*matches)(const struct inventory_item *item, const char *text),
 			    struct error *err)

@@ -34,6 +34,9 @@ must_check int inventory_take(struct inventory *inventory, const char *state_dir
 void inventory_deinit(struct inventory *inventory);
 #define auto_inventory __attribute__((cleanup(inventory_deinit)))
 
+/* Whether `text` is some container's whole ID, or one of the names that inventory_find takes. */
+bool inventory_knows(const struct inventory *inventory, const char *text);
+
 /* Finds the container that a person means by an ID, or by POD, CONTAINER, NAMESPACE/POD,
  * POD/CONTAINER or NAMESPACE/POD/CONTAINER; failing those, by the start of an ID.
  * Returns -ENOENT, or -EINVAL with a list of the matches. */

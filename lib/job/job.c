@@ -60,6 +60,8 @@ static void describe_target(const struct job_spec *spec, const struct roster *ro
 	if (subject->namespace && subject->pod && subject->container)
 		snprintf(raw, sizeof(raw), "%s/%s/%s", subject->namespace, subject->pod,
 			 subject->container);
+	else if (subject->container && spec->container.id)
+		snprintf(raw, sizeof(raw), "container %s", subject->container);
 	else if (spec->container.id)
 		snprintf(raw, sizeof(raw), "container %.12s", container_id(roster->container));
 	else

@@ -60,7 +60,8 @@ class Node:
 
     def _inside(self, argv):
         return ["nsenter", f"--target={self._holder.pid}", "--mount", "--net", "--uts", "--ipc",
-                "env", f"PATH={PATH}", *map(str, argv)]
+                "env", "--unset=DOCKER_HOST", "--unset=CONTAINER_HOST", f"PATH={PATH}",
+                *map(str, argv)]
 
     def spawn(self, argv, **options):
         """Popen, on the node. The process is the caller's own child, so signals reach it."""

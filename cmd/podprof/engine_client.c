@@ -1,0 +1,155 @@
+#include "engine_client.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+#define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+#define FIELDS "{{.Id}} {{.Name}} {{.State.Status}}"
+#define POLL_NS (5 * NS_PER_MS)
+#define SAID_SIZE 1024
+
+/* What a client wrote. */
+struct said {
+	char out[SAID_SIZE];
+	char errors[SAID_SIZE];
+};
+
+/* As both engines have it. So a name is never taken for a flag. */
+static bool is_valid_name(const char *name)
+{
+	return strspn(name, LETTERS_AND_DIGITS) > 0 &&
+	       name[strspn(name, LETTERS_AND_DIGITS "_.-")] == '\0';
+}
+
+static int start_client(const char *client, const char *name, int out_fd, int errors_fd, pid_t *ret)
+{
+	const char *argv[] = { client, "container", "inspect", "--format", FIELDS, name, NULL };
+	posix_spawn_file_actions_t actions;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+	posix_spawn_file_actions_adddup2(&actions, out_fd, STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, errors_fd, STDERR_FILENO);
+	int r = -posix_spawnp(ret, client, &actions, NULL, (char *const *)argv, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	return r;
+}
+
+static int await_client(pid_t pid)
+{
+	const struct timespec pause = clock_timespec(POLL_NS);
+	uint64_t deadline_ns =
+		clock_monotonic_ns() + ENGINE_CLIENT_PATIENCE_SECONDS * NS_PER_SECOND;
+
+	while (waitpid(pid, NULL, WNOHANG) == 0) {
+		if (clock_monotonic_ns() > deadline_ns) {
+			kill(pid, SIGKILL);
+			waitpid(pid, NULL, 0);
+			return -ETIMEDOUT;
+		}
+		nanosleep(&pause, NULL);
+	}
+	return 0;
+}
+
+static void read_said(int fd, char out[SAID_SIZE])
+{
+	ssize_t len = pread(fd, out, SAID_SIZE - 1, 0);
+
+	while (len > 0 && out[len - 1] == '\n')
+		len--;
+	out[MAX(len, 0)] = '\0';
+}
+
+/* Returns -ENOENT if there is no such program. */
+static int run_client(const char *client, const char *name, struct said *ret)
+{
+	auto_close int out_fd = memfd_create("out", MFD_CLOEXEC);
+	auto_close int errors_fd = memfd_create("errors", MFD_CLOEXEC);
+	pid_t pid = 0;
+
+	if (out_fd < 0 || errors_fd < 0)
+		return -errno;
+	int r = start_client(client, name, out_fd, errors_fd, &pid);
+	if (r == 0)
+		r = await_client(pid);
+	read_said(out_fd, ret->out);
+	read_said(errors_fd, ret->errors);
+	return r;
+}
+
+/* Warnings come before the error. */
+static const char *last_line(const char *text)
+{
+	const char *newline = strrchr(text, '\n');
+
+	return newline ? newline + 1 : text;
+}
+
+/* Returns -ENOENT, and leaves `err` alone, if the client is absent or knows no such name. */
+static int ask(struct engine_answer *answer, struct error *err)
+{
+	struct said said = { 0 };
+	char *rest = said.out;
+
+	int r = run_client(answer->client, answer->name, &said);
+	if (r == -ENOENT || strcasestr(said.errors, "no such container"))
+		return -ENOENT;
+	if (r == -ETIMEDOUT)
+		return error_set(err, -EIO, "%s gave no answer in %d seconds", answer->client,
+				 ENGINE_CLIENT_PATIENCE_SECONDS);
+	if (r < 0) {
+		error_sys(err, r, "cannot run %s", answer->client);
+		return -EIO;
+	}
+
+	const char *id = strsep(&rest, " ");
+	const char *name = strsep(&rest, " ");
+	if (!rest || strlen(id) != CONTAINER_HEX_ID_LEN)
+		return error_set(err, -EIO, "%s could not look the name up (%.300s)",
+				 answer->client,
+				 *said.errors ? last_line(said.errors) : "it gave no ID");
+	/* It takes the start of an ID too, but knows only its own containers. */
+	if (!text_equal(text_after(name, "/") ?: name, answer->name))
+		return -ENOENT;
+	if (!text_equal(rest, "running") && !text_equal(rest, "paused"))
+		return error_set(err, -ESRCH,
+				 "container %s is not running (%.20s); start it with `%s start %s`",
+				 answer->name, rest, answer->client, answer->name);
+	text_copy(answer->id, sizeof(answer->id), id);
+	return 0;
+}
+
+int engine_client_find(const char *name, struct engine_answer *ret, struct error *err)
+{
+	static const char *const clients[] = { "docker", "podman" };
+	struct engine_answer answer = { .name = text_after(name, "/") ?: name };
+	int result = -ENOENT;
+
+	*err = (struct error){ 0 };
+	if (!getenv("PATH") || !is_valid_name(answer.name))
+		return -ENOENT;
+	for (size_t i = 0; i < ARRAY_LEN(clients); i++) {
+		struct error said = { 0 };
+
+		answer.client = clients[i];
+		int r = ask(&answer, &said);
+		if (r == 0) {
+			*ret = answer;
+			return 0;
+		}
+		if (r == -ESRCH || err->text[0] == '\0')
+			*err = said;
+		if (r == -ESRCH)
+			result = r;
+	}
+	return result;
+}
