@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "firings.h"
 #include "kube/client.h"
 #include "log.h"
 #include "store/settings.h"
@@ -31,6 +32,10 @@ struct config {
 		size_t count;
 		bool from_environment;
 	} schedules;
+
+	struct firing_limits trigger_limits;
+	uint64_t trigger_interval_ns;
+	uint64_t crash_window_ns;
 
 	uint64_t max_jobs;
 	uint64_t max_standing_jobs;

@@ -128,14 +128,20 @@ int grant_to_pod(const struct grant *grant, const struct pod **ret, struct error
 	return r < 0 ? r : pod_parse(object, ret, err);
 }
 
-static bool has_uid(const struct grant_list *list, const struct pod *pod)
+const struct grant *grants_find(const struct grants *grants, const char *id)
 {
+	for (size_t i = 0; i < grants->list.count; i++)
+		if (strcmp(grants->list.grants[i].id, id) == 0)
+			return &grants->list.grants[i];
+	return NULL;
+}
+
+static bool has_uid(const struct grants *grants, const struct pod *pod)
+{
+	const struct grant *grant = grants_find(grants, pod->containers[0].id);
 	char uid[UID_SIZE];
 
-	for (size_t i = 0; i < list->count; i++)
-		if (strcmp(list->grants[i].id, pod->containers[0].id) == 0)
-			return strcmp(grant_uid(&list->grants[i], uid), pod->uid) == 0;
-	return false;
+	return grant && strcmp(grant_uid(grant, uid), pod->uid) == 0;
 }
 
 static void stand_in_for_pods(struct agent *agent)
@@ -143,9 +149,12 @@ static void stand_in_for_pods(struct agent *agent)
 	const struct grant_list *list = &agent->grants.list;
 	struct tracker *tracker;
 
-	TAILQ_FOREACH(tracker, &agent->trackers, link)
-		if (!tracker->gone && !has_uid(list, tracker->pod))
+	TAILQ_FOREACH(tracker, &agent->trackers, link) {
+		if (tracker->gone)
+			tracker_wake(tracker); /* it may wait to learn of a restart */
+		else if (!has_uid(&agent->grants, tracker->pod))
 			trackers_remove(agent, tracker->pod->uid);
+	}
 
 	for (const struct grant *grant = list->grants; grant < list->grants + list->count;
 	     grant++) {

@@ -25,6 +25,9 @@ struct grants {
 must_check int grants_watch(struct agent *agent, struct error *err);
 void grants_deinit(struct grants *grants);
 
+/* Among those that held when the folder was last read; or NULL. */
+const struct grant *grants_find(const struct grants *grants, const char *id);
+
 /* The ID of a container that has started although its pod's status does not say so yet, or NULL. */
 const char *grants_find_container(const struct grants *grants, const struct pod *pod,
 				  const char *container);

@@ -23,6 +23,7 @@ struct job_process {
 	void *context;
 	pid_t pid; /* not reaped while this struct lives, so it cannot be reused */
 	int report_fd;
+	int verdict_fd; /* -1 unless it awaits one */
 	struct loop_watcher watcher;
 	struct loop_timer silence;
 	struct buffer input;
@@ -53,6 +54,7 @@ static void finish(struct job_process *process)
 	loop_watcher_stop(&process->watcher);
 	loop_timer_stop(&process->silence);
 	fd_release(&process->report_fd);
+	fd_release(&process->verdict_fd);
 	buffer_deinit(&process->input);
 	free(process);
 	last.handler->ended(last.context, last.code, last.error.text);
@@ -188,7 +190,7 @@ void job_processes_kill(struct job_processes *all)
 
 /* TERM is blocked from the start, so that an early stop is not a death. A process group of its
  * own keeps the terminal's Ctrl-C from the child. */
-static int spawn(char *program, int spec_fd, int report_fd, pid_t *ret)
+static int spawn(char *program, int spec_fd, int report_fd, int verdict_fd, pid_t *ret)
 {
 	char command[] = SUPERVISE_ROLE;
 	char *const argv[] = { program, command, NULL }, *const environment[] = { NULL };
@@ -206,8 +208,11 @@ static int spawn(char *program, int spec_fd, int report_fd, pid_t *ret)
 	int r = posix_spawn_file_actions_adddup2(&actions, spec_fd, STDIN_FILENO);
 	if (r == 0)
 		r = posix_spawn_file_actions_adddup2(&actions, report_fd, STDOUT_FILENO);
+	if (r == 0 && verdict_fd >= 0)
+		r = posix_spawn_file_actions_adddup2(&actions, verdict_fd, SUPERVISE_VERDICT_FD);
 	if (r == 0)
-		r = posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+		r = posix_spawn_file_actions_addclosefrom_np(&actions, SUPERVISE_VERDICT_FD +
+									       (verdict_fd >= 0));
 	if (r == 0)
 		r = posix_spawn(ret, program, &actions, &attributes, argv, environment);
 	posix_spawn_file_actions_destroy(&actions);
@@ -225,7 +230,7 @@ static int open_spec(const struct buffer *spec, struct error *err)
 	return fd_take(&fd);
 }
 
-int job_process_start(struct job_processes *all, const struct buffer *spec,
+int job_process_start(struct job_processes *all, const struct buffer *spec, bool awaits_verdict,
 		      const struct job_process_handler *handler, void *context,
 		      struct job_process **ret, struct error *err)
 {
@@ -237,6 +242,9 @@ int job_process_start(struct job_processes *all, const struct buffer *spec,
 	auto_close int spec_fd = open_spec(spec, err);
 	if (spec_fd < 0)
 		return spec_fd;
+	auto_close int verdict_fd = awaits_verdict ? open_spec(&(struct buffer){ 0 }, err) : -1;
+	if (awaits_verdict && verdict_fd < 0)
+		return verdict_fd;
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return error_sys(err, -errno, "create a pipe");
 	auto_close int read_fd = ends[0];
@@ -247,7 +255,7 @@ int job_process_start(struct job_processes *all, const struct buffer *spec,
 				   process, err);
 	if (r < 0)
 		return r;
-	r = spawn(all->program, spec_fd, write_fd, &process->pid);
+	r = spawn(all->program, spec_fd, write_fd, verdict_fd, &process->pid);
 	if (r < 0) {
 		loop_watcher_stop(&process->watcher);
 		error_edit(err, ERROR_SYS, r, "run %s", all->program);
@@ -258,10 +266,16 @@ int job_process_start(struct job_processes *all, const struct buffer *spec,
 	process->handler = handler;
 	process->context = context;
 	process->report_fd = fd_take(&read_fd);
+	process->verdict_fd = fd_take(&verdict_fd);
 	loop_timer_start(all->loop, &process->silence, all->hang_timeout_ns, check_on, process);
 	LIST_INSERT_HEAD(&all->living, process, link);
 	*ret = pointer_take(&process);
 	return 0;
+}
+
+int job_process_tell(const struct job_process *process, const char *verdict)
+{
+	return pwrite(process->verdict_fd, verdict, strlen(verdict), 0) < 0 ? -errno : 0;
 }
 
 void job_process_stop(const struct job_process *process)

@@ -1,5 +1,6 @@
 /* The agent's children: each is a freshly executed `podprof-job supervise` (cmd/job/supervise.h)
- * with an empty environment, and no descriptor but its job, its reports and standard error. */
+ * with an empty environment, and no descriptor but its job, its reports, standard error, and for a
+ * flight recorder its verdict. */
 #pragma once
 
 #include <limits.h>
@@ -39,8 +40,11 @@ void job_processes_kill(struct job_processes *all);
 
 /* No callback runs from within this call. */
 must_check int job_process_start(struct job_processes *all, const struct buffer *spec,
-				 const struct job_process_handler *handler, void *context,
-				 struct job_process **ret, struct error *err);
+				 bool awaits_verdict, const struct job_process_handler *handler,
+				 void *context, struct job_process **ret, struct error *err);
+
+/* Leaves the verdict, for one that awaits it to read once it is stopped. */
+must_check int job_process_tell(const struct job_process *process, const char *verdict);
 
 /* Asks it to save what it has gathered, and end. */
 void job_process_stop(const struct job_process *process);

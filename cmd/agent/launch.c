@@ -18,35 +18,69 @@ static int check_id(const char *id, struct error *err)
 }
 
 /* It is read afresh: the run may have waited in the queue for long. */
-static int find_grant(const struct run *run, struct grant *grant, struct error *err)
+static int find_grant(const struct agent *agent, const struct pod *pod, const char *container,
+		      const char *id, struct grant *grant, struct error *err)
 {
-	int r = grant_find(run->agent->config->state_dir, run->order.container_id, grant, err);
+	int r = grant_find(agent->config->state_dir, id, grant, err);
 
-	if (!run->agent->kube && (r == -ENOENT || r == -ESTALE))
+	if (!agent->kube && (r == -ENOENT || r == -ESTALE))
 		return -ENOENT;
 	if (r == -ENOENT)
 		return error_set(err, -EPERM,
 				 "container %s holds no grant, and this node has --require-grant; "
 				 "check that podprof-hook is installed and grants it, then restart "
 				 "the container",
-				 run->order.container);
+				 container);
 	if (r < 0)
-		return error_wrap(err, -EPERM, "the grant of container %s is refused",
-				  run->order.container);
+		return error_wrap(err, -EPERM, "the grant of container %s is refused", container);
 
 	const char *pod_uid = grant->identity.pod_uid;
-	if (run->agent->kube && pod_uid && strcmp(pod_uid, run->pod->node_uid) != 0)
+	if (agent->kube && pod_uid && strcmp(pod_uid, pod->node_uid) != 0)
 		return error_set(err, -EPERM,
 				 "the grant of container %s is refused: it is another pod's",
-				 run->order.container);
+				 container);
 	return 0;
+}
+
+int launch_admit(const struct agent *agent, const struct pod *pod, const char *container,
+		 const char *id, struct grant *grant, struct error *err)
+{
+	int r = agent->kube ? check_id(id, err) : 0;
+	if (r < 0)
+		return r;
+
+	r = find_grant(agent, pod, container, id, grant, err);
+	if (r == 0 || !agent->kube || agent->config->require_grant)
+		return r;
+	grant_deinit(grant);
+	*grant = (struct grant){ 0 };
+	return 0;
+}
+
+static const char *find_origin(const struct run *run)
+{
+	if (run->order.trigger)
+		return "trigger";
+	if (run->order.kind != JOB_REQUESTED)
+		return "schedule";
+	return run->agent->kube ? "annotation" : "grant";
+}
+
+static void write_trigger(const struct run *run, struct json_writer *writer)
+{
+	json_begin_object(writer, "trigger");
+	json_put_string(writer, "name", run->order.trigger);
+	json_put_string(writer, "rule", run->order.value);
+	json_put_optional(writer, "cause", run->cause.text);
+	json_put_u64(writer, "born_ns", run->order.born_ns);
+	json_put_u64(writer, "recall_ns", run->order.recall_ns);
+	json_end_object(writer);
 }
 
 static void write_subject(const struct run *run, struct json_writer *writer)
 {
 	const struct pod *pod = run->pod;
 	const struct pod_container *container = pod_container(pod, run->order.container);
-	const char *asked = run->agent->kube ? "annotation" : "grant";
 
 	json_begin_object(writer, "subject");
 	json_put_string(writer, "node", run->agent->node);
@@ -57,7 +91,7 @@ static void write_subject(const struct run *run, struct json_writer *writer)
 	json_put_string(writer, "container", run->order.container);
 	json_put_optional(writer, "image", container ? container->image : NULL);
 	json_put_string(writer, "request_id", run->order.id);
-	json_put_string(writer, "origin", run->order.kind == JOB_REQUESTED ? asked : "schedule");
+	json_put_string(writer, "origin", find_origin(run));
 	json_end_object(writer);
 
 	json_begin_object(writer, "labels");
@@ -84,7 +118,9 @@ static int write_spec(const struct run *run, const struct grant *grant, struct b
 	json_put_i64(&writer, "init_pid", grant->pid);
 	json_put_u64(&writer, "init_start_ticks", grant->start_ticks);
 	json_put_string(&writer, "options", buffer_text(&options));
-	if (run->order.kind == JOB_STANDING)
+	if (run->order.trigger)
+		write_trigger(run, &writer);
+	else if (run->order.kind == JOB_STANDING)
 		json_put_u64(&writer, "window_ns", agent->config->continuous_window_ns);
 	json_put_u64(&writer, "patience_ns", run->order.patience_ns);
 	json_put_double(&writer, "cpu_budget", agent->config->cpu_budget);
@@ -99,11 +135,10 @@ int launch_prepare(const struct run *run, struct buffer *spec, struct error *err
 	const struct agent *agent = run->agent;
 	auto_grant struct grant grant = { 0 };
 
-	int r = agent->kube ? check_id(run->order.container_id, err) : 0;
 	/* The request may have been accepted by an agent with other flags. */
+	int r = scope_check_locals(agent->config, &run->order.options, err);
 	if (r == 0)
-		r = scope_check_locals(agent->config, &run->order.options, err);
-	if (r == 0 && (!agent->kube || agent->config->require_grant))
-		r = find_grant(run, &grant, err);
+		r = launch_admit(agent, run->pod, run->order.container, run->order.container_id,
+				 &grant, err);
 	return r < 0 ? r : write_spec(run, &grant, spec, err);
 }

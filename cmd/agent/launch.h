@@ -3,5 +3,10 @@
 
 #include "run.h"
 
-/* Returns -EPERM if the container may not be touched, and -ENOENT if it has ended. */
+/* Returns -EPERM if the container may not be touched, and -ENOENT if it has ended. Fills in the
+ * zeroed `grant` if the container holds one, which saves a search of every process for it. */
+must_check int launch_admit(const struct agent *agent, const struct pod *pod, const char *container,
+			    const char *id, struct grant *grant, struct error *err);
+
+/* Fails as launch_admit does. */
 must_check int launch_prepare(const struct run *run, struct buffer *spec, struct error *err);

@@ -102,39 +102,56 @@ void ledger_forget(struct ledger *ledger, const struct request *request)
 		submit(ledger, request, &nothing);
 }
 
-static void last_run_stored(void *context, struct request *request, const struct error *failure)
+static void store_times(struct ledger *ledger);
+
+static void times_stored(void *context, struct request *request, const struct error *failure)
 {
 	struct ledger *ledger = context;
 
 	(void)request, (void)failure;
-	ledger->storing_last_run = false;
-	if (ledger->last_run_wall_ns != ledger->last_run_stored_ns)
-		ledger_note_run(ledger, ledger->last_run_wall_ns);
+	ledger->storing_times = false;
+	if (ledger->times_changed)
+		store_times(ledger);
 }
 
 /* One write at a time, however many schedules run while the disk is busy. */
-void ledger_note_run(struct ledger *ledger, uint64_t wall_ns)
+static void store_times(struct ledger *ledger)
 {
 	auto_buffer struct buffer text = { 0 };
 	struct json_writer writer;
 
-	ledger->last_run_wall_ns = wall_ns;
-	if (ledger->storing_last_run)
+	ledger->times_changed = ledger->storing_times;
+	if (ledger->storing_times)
 		return;
 	json_writer_init(&writer, &text, JSON_INDENTED);
 	json_begin_object(&writer, NULL);
 	json_put_u64(&writer, "version", SCHEDULES_VERSION);
-	json_put_u64(&writer, "last_run_ns", wall_ns);
+	json_put_u64(&writer, "last_run_ns", ledger->last_run_wall_ns);
+	firings_write(&ledger->firings, &writer, "firings");
 	json_end_object(&writer);
 
 	struct entry *entry =
 		json_writer_finish(&writer, NULL) < 0 ? NULL : submit(ledger, NULL, &text);
 	if (!entry)
 		return;
-	entry->stored = last_run_stored;
+	entry->stored = times_stored;
 	entry->context = ledger;
-	ledger->storing_last_run = true;
-	ledger->last_run_stored_ns = wall_ns;
+	ledger->storing_times = true;
+}
+
+void ledger_note_run(struct ledger *ledger, uint64_t wall_ns)
+{
+	ledger->last_run_wall_ns = wall_ns;
+	store_times(ledger);
+}
+
+int ledger_note_firing(struct ledger *ledger, const struct firing *firing)
+{
+	int r = firings_add(&ledger->firings, firing);
+
+	if (r == 0)
+		store_times(ledger);
+	return r;
 }
 
 static int read_json(int dir_fd, const char *name, struct json **ret, struct error *err)
@@ -172,7 +189,13 @@ static void load_record(int dir_fd, const char *name, struct request_list *found
 	insert_by_age(found, request);
 }
 
-/* Loads a record, or the time of the last run; removes a draft of either that a crash left. */
+static void load_times(struct ledger *ledger, const struct json *json)
+{
+	ledger->last_run_wall_ns = json_u64(json_get(json, "last_run_ns"), 0);
+	firings_read(&ledger->firings, json_get(json, "firings"));
+}
+
+/* Loads a record, or the times of past runs; removes a draft of either that a crash left. */
 static int load_folder(struct ledger *ledger, const char *path, struct request_list *found,
 		       struct error *err)
 {
@@ -191,7 +214,7 @@ static int load_folder(struct ledger *ledger, const char *path, struct request_l
 			load_record(dirfd(dir), name, found);
 		else if (text_equal(name, SCHEDULES) &&
 			 read_json(dirfd(dir), name, &json, NULL) == 0)
-			ledger->last_run_wall_ns = json_u64(json_get(json, "last_run_ns"), 0);
+			load_times(ledger, json);
 	}
 	return 0;
 }
@@ -240,6 +263,7 @@ void ledger_close(struct ledger *ledger)
 	if (!ledger->data_dir)
 		return;
 	work_queue_free(ledger->disk);
+	firings_deinit(&ledger->firings);
 	fd_release(&ledger->lock_fd);
 	*ledger = (struct ledger){ 0 };
 }

@@ -1,9 +1,10 @@
 /* What the agent keeps across restarts, written in order and off the loop:
  *     DATA_DIR/requests/NAME.json   a request that is not over yet
- *     DATA_DIR/schedules.json       when a schedule last ran
+ *     DATA_DIR/schedules.json       when a schedule last ran, and when triggers fired
  *     DATA_DIR/agent.lock           held by the one agent that may use them */
 #pragma once
 
+#include "firings.h"
 #include "loop/work.h"
 #include "request.h"
 
@@ -12,8 +13,9 @@ struct ledger {
 	int lock_fd;
 	struct work_queue *disk;
 	uint64_t last_run_wall_ns; /* 0 if no schedule ever ran */
-	uint64_t last_run_stored_ns;
-	bool storing_last_run;
+	struct firings firings;
+	bool storing_times;
+	bool times_changed; /* since that write began */
 };
 
 /* Appends the requests of earlier agents to `found`, oldest first. It blocks.
@@ -36,3 +38,4 @@ must_check int ledger_store(struct ledger *ledger, struct request *request,
 void ledger_forget(struct ledger *ledger, const struct request *request);
 
 void ledger_note_run(struct ledger *ledger, uint64_t wall_ns);
+must_check int ledger_note_firing(struct ledger *ledger, const struct firing *firing);

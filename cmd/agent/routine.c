@@ -137,23 +137,6 @@ static int routine_init(struct routine *routine, const struct tracker *tracker,
 	return 0;
 }
 
-/* Changes with anything that routine_init reads and that a pod can change. */
-static uint64_t take_fingerprint(const struct pod *pod, struct source source)
-{
-	static const char *const keys[] = { ANNOTATION_OPTIONS, ANNOTATION_ENABLED,
-					    POD_DEFAULT_CONTAINER };
-	uint64_t hash = hash_bytes(source.text, strlen(source.text), 0);
-
-	for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
-		const struct pod_annotation *annotation = pod_annotation(pod, keys[i]);
-
-		if (annotation)
-			hash = hash_bytes(annotation->value, strlen(annotation->value) + 1,
-					  hash + 2 * i + annotation->oversized);
-	}
-	return hash;
-}
-
 /* The text is NULL if there is to be no routine in this place. */
 static struct source find_source(const struct tracker *tracker, size_t place)
 {
@@ -175,7 +158,7 @@ static struct source find_source(const struct tracker *tracker, size_t place)
 static void renew(struct tracker *tracker, size_t place, struct source source)
 {
 	struct routine **routine = &tracker->routines[place];
-	uint64_t fingerprint = source.text ? take_fingerprint(tracker->pod, source) : 0;
+	uint64_t fingerprint = source.text ? scope_fingerprint(tracker->pod, source.text) : 0;
 
 	if (*routine && (*routine)->fingerprint == fingerprint)
 		return;

@@ -113,8 +113,10 @@ static void note_saved(struct run *run, const struct json *report)
 	metric_add(METRIC_PROFILES_SAVED, NULL, 1);
 	log_info("profile saved", log_run(run), log_text("path", profile->path),
 		 log_text("flamegraph", profile->flamegraph),
-		 log_number("samples", profile->samples), log_text("note", run->note.text));
-	if (run->order.kind == JOB_STANDING && !profile->partial && run->opened.len > 0)
+		 log_number("samples", profile->samples), log_text("cause", run->cause.text),
+		 log_text("note", run->note.text));
+	if (run->order.kind == JOB_STANDING && !run->order.trigger && !profile->partial &&
+	    run->opened.len > 0)
 		audit(run);
 }
 
@@ -140,6 +142,7 @@ static void on_report(void *context, const char *event, const struct json *repor
 	} else if (strcmp(event, "started") == 0) {
 		run->state = RUN_SAMPLING;
 		run->sampled = true;
+		run->late_ns = json_u64(json_get(report, "late_ns"), 0);
 		/* If the agent is killed, this line is all that the audit has. */
 		log_audit("job started", log_run(run), log_text("asked_by", run->order.key),
 			  log_text("read", run->opened.data));
@@ -168,13 +171,14 @@ static void launch(struct run *run)
 
 	int r = launch_prepare(run, &spec, &run->error);
 	if (r == 0)
-		r = job_process_start(&run->agent->processes, &spec, &handler, run, &run->process,
-				      &run->error);
+		r = job_process_start(&run->agent->processes, &spec, run->order.recall_ns, &handler,
+				      run, &run->process, &run->error);
 	if (r < 0) {
 		end(run, r);
 		return;
 	}
 	run->state = RUN_STARTING;
+	run->since_ns = clock_monotonic_ns();
 	run->launched_wall_ns = clock_wall_ns();
 	changed(run);
 }
@@ -212,6 +216,8 @@ struct run *run_new(struct tracker *tracker, const struct run_order *order)
 	run->agent = tracker->agent;
 	run->tracker = tracker;
 	run->pod = pod_ref(tracker->pod);
+	text_copy(run->cause.text, ERROR_TEXT_SIZE, pointer_take(&copy.cause) ?: "");
+	run->since_ns = clock_monotonic_ns();
 	run->order = copy;
 	run->ticket = (struct ticket){ copy.kind, run->pod->namespace, .owner = run };
 	queue_join(&run->agent->queue, &run->ticket);
@@ -228,6 +234,14 @@ void run_stop(struct run *run)
 		job_process_stop(run->process);
 	else
 		end(run, error_set(&run->error, -ECANCELED, "stopped before sampling began"));
+}
+
+void run_keep(struct run *run, const char *cause)
+{
+	text_copy(run->cause.text, ERROR_TEXT_SIZE, cause);
+	if (job_process_tell(run->process, cause) < 0)
+		log_error("cannot tell a flight recorder to save", log_run(run));
+	run_stop(run);
 }
 
 void run_release(struct run *run)

@@ -21,6 +21,11 @@ struct run_order {
 	/* The annotation or flag that asked for it, for the audit line. */
 	const char *key;
 	const char *value;
+
+	const char *trigger; /* its name; NULL unless one asked */
+	const char *cause;   /* what fired it, or NULL; run_new moves it to the run */
+	uint64_t born_ns;   /* of the container, if the summary is to say how late sampling began */
+	uint64_t recall_ns; /* makes it a flight recorder, which keeps this much until run_keep */
 };
 
 struct run {
@@ -39,6 +44,9 @@ struct run {
 	struct error note;            /* on that profile, or "" */
 	int result;                   /* once ended: as job_run's */
 	struct error error;
+	struct error cause; /* what fired its trigger, or "" */
+	uint64_t late_ns;   /* from the order's `born_ns` to the first sample */
+	uint64_t since_ns;  /* when it was made, and then when it was launched */
 	uint64_t ended_ns;
 
 	uint64_t launched_wall_ns; /* 0 if it never was */
@@ -53,6 +61,9 @@ struct run *run_new(struct tracker *tracker, const struct run_order *order);
 
 /* What was gathered is saved. One that had not begun to sample ends with -ECANCELED. */
 void run_stop(struct run *run);
+
+/* Stops a flight recorder that has a process, which saves only if it is stopped in this way. */
+void run_keep(struct run *run, const char *cause);
 
 /* Stops the run if need be; it is freed once it has ended. Takes NULL. */
 void run_release(struct run *run);

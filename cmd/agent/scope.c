@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/patterns.h"
 #include "base/text.h"
 #include "request/duration.h"
@@ -21,7 +22,8 @@ int annotation_check_size(const struct pod_annotation *annotation, struct error 
 const char *annotation_meant(const char *key)
 {
 	static const char *const known[] = { ANNOTATION_PROFILE, ANNOTATION_SCHEDULE,
-					     ANNOTATION_OPTIONS, ANNOTATION_ENABLED };
+					     ANNOTATION_TRIGGER, ANNOTATION_OPTIONS,
+					     ANNOTATION_ENABLED };
 
 	if (text_after(key, ANNOTATION_PROFILE "."))
 		return NULL;
@@ -140,6 +142,22 @@ int scope_resolve(const struct config *config, const struct pod *pod, const char
 	if (r == 0)
 		r = scope_check_caps(config, options, err);
 	return r < 0 ? r : choose_container(pod, options, err);
+}
+
+uint64_t scope_fingerprint(const struct pod *pod, const char *text)
+{
+	static const char *const keys[] = { ANNOTATION_OPTIONS, ANNOTATION_ENABLED,
+					    POD_DEFAULT_CONTAINER };
+	uint64_t hash = hash_bytes(text, strlen(text), 0);
+
+	for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
+		const struct pod_annotation *annotation = pod_annotation(pod, keys[i]);
+
+		if (annotation)
+			hash = hash_bytes(annotation->value, strlen(annotation->value) + 1,
+					  hash + 2 * i + annotation->oversized);
+	}
+	return hash;
 }
 
 bool scope_takes(const struct options *options, const struct pod_container *container)

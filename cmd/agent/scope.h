@@ -9,6 +9,7 @@
 #define ANNOTATION_STATE POD_ANNOTATION_PREFIX "state"
 #define ANNOTATION_RESULT POD_ANNOTATION_PREFIX "result"
 #define ANNOTATION_SCHEDULE POD_ANNOTATION_PREFIX "schedule"
+#define ANNOTATION_TRIGGER POD_ANNOTATION_PREFIX "trigger"
 #define ANNOTATION_OPTIONS POD_ANNOTATION_PREFIX "options"
 #define ANNOTATION_ENABLED POD_ANNOTATION_PREFIX "enabled"
 #define ANNOTATION_LABELS POD_ANNOTATION_PREFIX "labels"
@@ -41,6 +42,9 @@ must_check int scope_check_caps(const struct config *config, const struct option
  * and checks the caps. Returns -ENOENT if the pod lacks the container that was named. */
 must_check int scope_resolve(const struct config *config, const struct pod *pod, const char *text,
 			     struct options *options, struct error *err);
+
+/* Changes with `text`, and with all that a pod can change of what the functions above read. */
+uint64_t scope_fingerprint(const struct pod *pod, const char *text);
 
 /* Whether a job with these resolved options is for this container. */
 bool scope_takes(const struct options *options, const struct pod_container *container);

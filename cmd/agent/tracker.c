@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "cluster.h"
 #include "intake.h"
+#include "lookout.h"
 #include "progress.h"
 #include "publish.h"
 #include "routine.h"
@@ -31,6 +32,7 @@ static void tracker_free(struct tracker *tracker)
 	while (!TAILQ_EMPTY(&tracker->requests))
 		request_discard(&tracker->requests, TAILQ_FIRST(&tracker->requests));
 	routines_free(tracker);
+	lookout_free(tracker);
 	publish_cancel(tracker);
 	loop_timer_stop(&tracker->timer);
 	TAILQ_REMOVE(&tracker->agent->trackers, tracker, link);
@@ -69,10 +71,11 @@ static void look(void *context)
 		publish_cancel(tracker);
 	intake_look(tracker);
 	progress_look(tracker);
+	lookout_look(tracker);
 	routines_look(tracker);
 	publish_look(tracker);
 	update_records(tracker);
-	if (tracker->gone && TAILQ_EMPTY(&tracker->requests))
+	if (tracker->gone && TAILQ_EMPTY(&tracker->requests) && !tracker->lookout)
 		tracker_free(tracker);
 }
 

@@ -20,6 +20,7 @@ struct tracker {
 	struct repeats repeats;
 	/* That of the pod's own annotation, then one for each of the node's rules; or NULL. */
 	struct routine *routines[1 + CONFIG_MAX_SCHEDULES];
+	struct lookout *lookout; /* NULL for a pod with no triggers */
 
 	struct outbox {
 		struct kube_call *call;

@@ -1,6 +1,7 @@
 #include "supervise.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -10,6 +11,7 @@
 #include "base/file.h"
 #include "base/json_writer.h"
 #include "dump/print.h"
+#include "job/flight.h"
 #include "job/job.h"
 #include "store/snapshot.h"
 
@@ -20,6 +22,9 @@ struct supervision {
 	struct job_spec job;
 	struct snapshot_spec snapshot;
 	struct dump dump;
+	struct flight flight;
+	uint64_t recall_ns; /* 0 unless it is a flight recorder */
+	uint64_t born_ns;
 	int report_fd;
 	uint64_t reported_ns;
 	struct buffer line;
@@ -54,7 +59,14 @@ static void report_plain(struct supervision *self, const char *event)
 
 static void on_started(void *context)
 {
-	report_plain(context, "started");
+	struct supervision *self = context;
+	struct job_trigger *trigger = &self->job.subject.trigger;
+	struct json_writer writer;
+
+	trigger->late_ns = self->born_ns ? clock_monotonic_ns() - self->born_ns : 0;
+	report_begin(self, &writer, "started");
+	json_put_u64(&writer, "late_ns", trigger->late_ns);
+	report_end(self, &writer);
 }
 
 static void on_opened(void *context, pid_t pid, const char *name)
@@ -145,6 +157,67 @@ static int on_dump(void *context, const struct profile *profile, const struct jo
 	return r;
 }
 
+static int on_flight_sample(void *context, const struct profile *profile,
+			    const struct engine_sample *sample)
+{
+	struct supervision *self = context;
+
+	(void)profile;
+	flight_add_sample(&self->flight, sample);
+	return 0;
+}
+
+static int on_flight_window(void *context, const struct profile *profile,
+			    const struct job_summary *summary, struct error *err)
+{
+	struct supervision *self = context;
+
+	return flight_add_window(&self->flight, profile, summary, err);
+}
+
+static int save_flight(struct supervision *self, int stop_fd, struct error *err)
+{
+	struct pollfd stop = { .fd = stop_fd, .events = POLLIN };
+	auto_buffer struct buffer cause = { 0 };
+
+	while (poll(&stop, 1, (int)(NS_PER_SECOND / NS_PER_MS)) <= 0)
+		report_plain(self, "alive");
+	int r = file_read_fd(SUPERVISE_VERDICT_FD, ERROR_TEXT_SIZE, &cause, err);
+	if (r < 0 || cause.len == 0)
+		return r;
+
+	self->job.subject.trigger.cause = cause.data;
+	r = flight_assemble(&self->flight, err);
+	return r < 0 ? r : on_window(self, &self->flight.profile, &self->flight.summary, err);
+}
+
+static int record_flight(struct supervision *self, struct job_observer *observer, int stop_fd,
+			 struct error *err)
+{
+	if (fcntl(SUPERVISE_VERDICT_FD, F_SETFD, FD_CLOEXEC) < 0)
+		return error_sys(err, -errno, "take the file for the verdict");
+	observer->sample = on_flight_sample;
+	observer->window = on_flight_window;
+	flight_init(&self->flight, self->recall_ns, &self->job);
+
+	int r = job_run(&self->job, observer, stop_fd, err);
+	if (r == 0)
+		r = save_flight(self, stop_fd, err);
+	flight_deinit(&self->flight);
+	return r;
+}
+
+static void read_trigger(struct supervision *self, const struct json *trigger)
+{
+	self->job.subject.trigger = (struct job_trigger){
+		.name = json_string(json_get(trigger, "name")),
+		.rule = json_string(json_get(trigger, "rule")),
+		.cause = json_string(json_get(trigger, "cause")),
+	};
+	self->born_ns = json_u64(json_get(trigger, "born_ns"), 0);
+	self->recall_ns = json_u64(json_get(trigger, "recall_ns"), 0);
+}
+
 static struct job_subject read_subject(const struct json *subject)
 {
 	return (struct job_subject){
@@ -178,6 +251,7 @@ static int read_spec(struct supervision *self, const struct json *spec, struct e
 		.memory_limit = json_u64(json_get(spec, "memory_limit"), 0),
 		.scratch_folder = json_string(json_get(spec, "output")),
 	};
+	read_trigger(self, json_get(spec, "trigger"));
 	int r = options_parse(&self->job.options, options ?: "", err);
 	if (r < 0)
 		return r;
@@ -261,6 +335,8 @@ static int supervise(struct supervision *self, struct error *err)
 	auto_close int stop_fd = open_stop_signal(err);
 	if (stop_fd < 0)
 		return stop_fd;
+	if (self->recall_ns)
+		return record_flight(self, &observer, stop_fd, err);
 	if (self->job.options.format != &format_dump)
 		return job_run(&self->job, &observer, stop_fd, err);
 	observer.window = on_dump;

@@ -119,12 +119,25 @@ static void put_seconds(struct json_writer *json, const char *key, uint64_t ns)
 	json_put_double(json, key, clock_seconds(ns));
 }
 
+static void put_trigger(struct json_writer *json, const struct job_trigger *trigger)
+{
+	json_begin_object(json, "trigger");
+	json_put_string(json, "name", trigger->name);
+	json_put_optional(json, "rule", trigger->rule);
+	json_put_optional(json, "cause", trigger->cause);
+	if (trigger->late_ns)
+		put_seconds(json, "late_seconds", trigger->late_ns);
+	json_end_object(json);
+}
+
 static void put_subject(struct json_writer *json, const struct job_summary *summary)
 {
 	const struct job_subject *subject = summary->subject;
 
 	json_put_optional(json, "id", subject->request_id);
 	json_put_optional(json, "origin", subject->origin);
+	if (subject->trigger.name)
+		put_trigger(json, &subject->trigger);
 	json_put_optional(json, "node", subject->node);
 	json_put_optional(json, "namespace", subject->namespace);
 	json_put_optional(json, "workload", subject->workload);

@@ -14,6 +14,15 @@
 	"Suspended tasks can be read from Python 3.11 on; of an older one, only threads are " \
 	"shown."
 
+/* What fired a job. `name` is NULL if no trigger did. */
+struct job_trigger {
+	const char *name;
+	const char *rule;  /* "cpu=80%:30s" */
+	const char *cause; /* "the container was OOM-killed" */
+	uint64_t
+		late_ns; /* from the container's creation to the first sample; 0 if not asked for */
+};
+
 /* Whose profile it is, and who asked. Any member may be NULL. */
 struct job_subject {
 	const char *node;
@@ -24,7 +33,8 @@ struct job_subject {
 	const char *container;
 	const char *image;
 	const char *request_id;
-	const char *origin; /* "command", "annotation", "schedule" or "grant" */
+	const char *origin; /* "command", "annotation", "schedule", "trigger" or "grant" */
+	struct job_trigger trigger;
 };
 
 enum job_ending {
