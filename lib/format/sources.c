@@ -11,8 +11,8 @@
 #include "format/hot.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-/* Past this many files, or half of the limit, those that are no longer hot are given up. */
-#define MAX_SPARE_FILES 256
+#define MAX_FILES 256 /* past it, those that are no longer hot are forgotten */
+#define NOT_HOT HOT_MAX_FUNCTIONS
 
 static struct source *find(const struct sources *sources, const char *path)
 {
@@ -41,6 +41,38 @@ static char *copy_with_plain_line_ends(const char *text)
 	return copy;
 }
 
+static void drop_text(struct sources *sources, struct source *source)
+{
+	sources->size -= source->text ? source->size : 0;
+	free(pointer_take(&source->text));
+	source->error = -ENOBUFS;
+}
+
+/* What hotter files leave. */
+static size_t room_at(const struct sources *sources, size_t rank)
+{
+	size_t room = sources->limit;
+
+	for (size_t i = 0; i < sources->count; i++)
+		if (sources->files[i].text && sources->files[i].rank < rank)
+			room -= sources->files[i].size;
+	return room;
+}
+
+/* The coldest files go first. */
+static bool make_room(struct sources *sources, const struct source *source)
+{
+	if (source->size > room_at(sources, source->rank))
+		return false;
+	for (size_t rank = NOT_HOT; rank > source->rank; rank--)
+		for (struct source *other = sources->files; other < sources->files + sources->count;
+		     other++)
+			if (other->rank == rank && other->text &&
+			    sources->size + source->size > sources->limit)
+				drop_text(sources, other);
+	return true;
+}
+
 static int read_source(struct sources *sources, struct source *source, int fd,
 		       uint64_t loaded_wall_ns)
 {
@@ -53,59 +85,45 @@ static int read_source(struct sources *sources, struct source *source, int fd,
 		return r;
 	if (strlen(buffer_text(&bytes)) < bytes.len)
 		return -EILSEQ;
-	if (sources->size + bytes.len > sources->limit)
+	source->size = bytes.len;
+	if (!make_room(sources, source))
 		return -ENOBUFS;
 	source->text = copy_with_plain_line_ends(buffer_text(&bytes));
 	if (!source->text)
 		return -ENOMEM;
 	source->has_changed = status.st_mtime > (time_t)(loaded_wall_ns / NS_PER_SECOND);
-	sources->size += strlen(source->text);
+	sources->size += source->size;
 	return 0;
 }
 
-static int fetch(struct sources *sources, const char *path, const struct profile_thread *thread,
-		 const struct source_finder *finder)
+static void fetch(struct sources *sources, struct source *source,
+		  const struct profile_thread *thread, const struct source_finder *finder)
+{
+	uint64_t loaded_wall_ns = UINT64_MAX;
+	/* "<string>", "<frozen os>" and so on. */
+	auto_close int fd =
+		source->path[0] == '<' && text_ends_with(source->path, ">")
+			? -ENODATA
+			: finder->open(finder->context, thread, source->path, &loaded_wall_ns);
+
+	source->error = fd < 0 ? fd : read_source(sources, source, fd, loaded_wall_ns);
+}
+
+static bool is_worth_trying(const struct sources *sources, const struct source *source)
+{
+	return source->error == -ESRCH ||
+	       (source->error == -ENOBUFS && source->size <= room_at(sources, source->rank));
+}
+
+static struct source *find_or_add(struct sources *sources, const char *path, size_t rank)
 {
 	struct source *source = find(sources, path);
-	uint64_t loaded_wall_ns = UINT64_MAX;
 
-	if (source && source->error != -ESRCH)
-		return 0;
-	if (!source) {
-		if (array_reserve(&sources->files, &sources->capacity, sources->count + 1) < 0)
-			return -ENOMEM;
-		source = &sources->files[sources->count];
-		*source = (struct source){ .path = strdup(path) };
-		if (!source->path)
-			return -ENOMEM;
-		sources->count++;
-	}
-
-	/* "<string>", "<frozen os>" and so on. */
-	auto_close int fd = path[0] == '<' && text_ends_with(path, ">")
-				    ? -ENODATA
-				    : finder->open(finder->context, thread, path, &loaded_wall_ns);
-	source->error = fd < 0 ? fd : read_source(sources, source, fd, loaded_wall_ns);
-	return 0;
-}
-
-static void drop_unwanted(struct sources *sources)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < sources->count; i++) {
-		struct source *source = &sources->files[i];
-
-		if (source->is_wanted) {
-			source->is_wanted = false;
-			sources->files[kept++] = *source;
-			continue;
-		}
-		sources->size -= source->text ? strlen(source->text) : 0;
-		free(source->path);
-		free(source->text);
-	}
-	sources->count = kept;
+	if (source || array_reserve(&sources->files, &sources->capacity, sources->count + 1) < 0)
+		return source;
+	source = &sources->files[sources->count];
+	*source = (struct source){ .path = strdup(path), .error = -ESRCH, .rank = rank };
+	return source->path ? &sources->files[sources->count++] : NULL;
 }
 
 static const char *path_of(const struct profile *profile, const struct hot_function *function)
@@ -113,15 +131,34 @@ static const char *path_of(const struct profile *profile, const struct hot_funct
 	return profile_string(profile, profile_frame(profile, function->frame)->file);
 }
 
-static void make_room(struct sources *sources, const struct profile *profile, const struct hot *hot)
+static void rank_files(struct sources *sources, const struct profile *profile,
+		       const struct hot *hot)
 {
-	for (size_t i = 0; i < hot->count; i++) {
+	for (size_t i = 0; i < sources->count; i++)
+		sources->files[i].rank = NOT_HOT;
+	for (size_t i = hot->count; i-- > 0;) {
 		struct source *source = find(sources, path_of(profile, &hot->functions[i]));
 
 		if (source)
-			source->is_wanted = true;
+			source->rank = i;
 	}
-	drop_unwanted(sources);
+}
+
+static void forget_from(struct sources *sources, size_t rank)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < sources->count; i++) {
+		struct source *source = &sources->files[i];
+
+		if (source->rank < rank) {
+			sources->files[kept++] = *source;
+			continue;
+		}
+		drop_text(sources, source);
+		free(source->path);
+	}
+	sources->count = kept;
 }
 
 int sources_update(struct sources *sources, const struct profile *profile,
@@ -130,12 +167,22 @@ int sources_update(struct sources *sources, const struct profile *profile,
 	auto_hot struct hot hot = { 0 };
 
 	int r = hot_find(&hot, profile);
-	if (r == 0 && (sources->count > MAX_SPARE_FILES || sources->size > sources->limit / 2))
-		make_room(sources, profile, &hot);
-	for (size_t i = 0; r == 0 && i < hot.count; i++)
-		r = fetch(sources, path_of(profile, &hot.functions[i]),
-			  profile_thread(profile, hot.functions[i].thread), finder);
-	return r;
+	if (r < 0)
+		return r;
+	rank_files(sources, profile, &hot);
+	if (sources->count > MAX_FILES)
+		forget_from(sources, NOT_HOT);
+	for (size_t i = 0; i < hot.count; i++) {
+		struct source *source =
+			find_or_add(sources, path_of(profile, &hot.functions[i]), i);
+
+		if (!source)
+			return -ENOMEM;
+		if (source->rank == i && is_worth_trying(sources, source))
+			fetch(sources, source, profile_thread(profile, hot.functions[i].thread),
+			      finder);
+	}
+	return 0;
 }
 
 const char *source_caveat(const struct source *source)
@@ -168,7 +215,7 @@ const char *source_caveat(const struct source *source)
 
 void sources_deinit(struct sources *sources)
 {
-	drop_unwanted(sources);
+	forget_from(sources, 0);
 	free(sources->files);
 	*sources = (struct sources){ .limit = sources->limit };
 }

@@ -12,7 +12,8 @@ struct source {
 	char *text;       /* with no NUL, and "\n" alone for line ends; NULL if it was not read */
 	int error;        /* why not, as a negative errno */
 	bool has_changed; /* since the code in it could have been loaded */
-	bool is_wanted;
+	size_t size;
+	size_t rank; /* of its hottest function */
 };
 
 /* A zeroed struct, with a limit, is an empty set. */
@@ -33,8 +34,8 @@ struct source_finder {
 		    uint64_t *ret_loaded_wall_ns);
 };
 
-/* Reads the files of the functions that are hot now, unless it has them, and gives up others if it
- * is short of room. A file that cannot be read is no failure. Returns 0 or -ENOMEM. */
+/* Reads the files of the functions that are hot now, unless it has them, and gives up colder ones
+ * if it is short of room. A file that cannot be read is no failure. Returns 0 or -ENOMEM. */
 must_check int sources_update(struct sources *sources, const struct profile *profile,
 			      const struct source_finder *finder);
 
