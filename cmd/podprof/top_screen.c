@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <termios.h>
 #include <unistd.h>
 #include <wchar.h>
@@ -97,6 +98,8 @@ bool top_screen_open(void)
 	/* All of podprof's output is UTF-8, and a container seldom has a locale set. */
 	if (!setlocale(LC_CTYPE, "C.UTF-8"))
 		setlocale(LC_CTYPE, "");
+	/* The size is asked for instead, so no system call of the job's is interrupted. */
+	signal(SIGWINCH, SIG_IGN);
 	/* Exported LINES and COLUMNS would pin the size. */
 	use_env(false);
 	use_tioctl(true);
@@ -132,8 +135,22 @@ void top_screen_close(void)
 	terminal.screen = NULL;
 }
 
+static bool follow_size(void)
+{
+	struct winsize size;
+
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0 || size.ws_row == 0 || size.ws_col == 0 ||
+	    !is_term_resized(size.ws_row, size.ws_col))
+		return false;
+	clearok(curscr, true);
+	return resizeterm(size.ws_row, size.ws_col) == OK;
+}
+
 int top_screen_key(void)
 {
+	if (follow_size())
+		return KEY_RESIZE;
+
 	int key = terminal.has_keyboard ? getch() : ERR;
 
 	if (key == KEY_REDRAW)
