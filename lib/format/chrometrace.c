@@ -1,5 +1,7 @@
 /* The Trace Event format, of Perfetto and chrome://tracing. A slice is a "B" and an "E" event:
  * two "X" events of one length would not say which holds the other. */
+#include <inttypes.h>
+
 #include "base/clock.h"
 #include "format/slices.h"
 
@@ -40,6 +42,16 @@ static void begin_track(struct slices *slices)
 		 counts_bytes(slices) ? " (a microsecond stands for a byte)" : "");
 }
 
+static void put_time(struct slices *slices, uint64_t ns)
+{
+	char microseconds[sizeof("18446744073709551.615")];
+
+	snprintf(microseconds, sizeof(microseconds), "%" PRIu64 ".%03" PRIu64, ns / NS_PER_US,
+		 ns % NS_PER_US);
+	json_put_tree(&slices->json, "ts",
+		      &(struct json){ .type = JSON_NUMBER, .text = microseconds });
+}
+
 static void put_edge(struct slices *slices, bool opens, uint32_t number, uint64_t place)
 {
 	const struct label *label = slices_label(slices, number);
@@ -51,8 +63,9 @@ static void put_edge(struct slices *slices, bool opens, uint32_t number, uint64_
 		 label_place(label, where));
 	begin_event(slices, opens ? "B" : "E", *where ? both : title);
 	json_put_string(&slices->json, "cat", "podprof");
-	json_put_u64(&slices->json, "ts",
-		     counts_bytes(slices) ? place : (place + NS_PER_US / 2) / NS_PER_US);
+	/* A slice ends a nanosecond early. Some readers sort by time, and would take an end and a
+	 * start at the same moment for a slice of no length. */
+	put_time(slices, (counts_bytes(slices) ? place * NS_PER_US : place) - !opens);
 	json_end_object(&slices->json);
 }
 

@@ -218,6 +218,8 @@ static int walk_tree(struct slices *slices, struct error *err)
 		const struct tree_node *node = &tree.nodes[i];
 		uint32_t label = 0;
 
+		if (node->total.weight == 0)
+			continue;
 		if (number_label(slices, tree.labels[node->label], &label) < 0)
 			return error_no_memory(err);
 		close_to(slices, node->depth - 1);

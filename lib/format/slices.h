@@ -18,7 +18,8 @@ struct slice_track {
 
 struct slices;
 
-/* Places are nanoseconds since the profile began, or in memory mode bytes. They never fall. */
+/* Places are nanoseconds since the profile began, or in memory mode bytes. They never fall,
+ * and no slice is empty. */
 struct slice_ops {
 	void (*begin_track)(struct slices *slices);
 	/* `label` is a number for slices_label. */

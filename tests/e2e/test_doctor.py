@@ -1,4 +1,5 @@
 """`podprof doctor`, with each obstacle that can be put in its way here."""
+import os
 import re
 import shutil
 from pathlib import Path
@@ -47,7 +48,9 @@ def doctor(web, tmp_path):
     """Its environment is all given here, so nothing of this machine's own is used."""
     def examine(*words, wrapper=(), program=PODPROF, **variables):
         variables = {"PATH": "/usr/bin", "PODPROF_OUTPUT": tmp_path / "profiles",
-                     "PODPROF_STATE_DIR": tmp_path / "state", **variables}
+                     "PODPROF_STATE_DIR": tmp_path / "state",
+                     **{name: os.environ[name] for name in ("DOCKER_HOST", "CONTAINER_HOST")},
+                     **variables}
         done = run(*wrapper, program, "doctor", *words, check=False,
                    env={name: str(value) for name, value in variables.items()})
         report = Report(done.stdout)
