@@ -141,6 +141,8 @@ static const struct flag flags[] = {
 	  .help = "touch only containers that hold a grant from podprof-hook" },
 	{ "allow-locals", NULL, parse_switch, AT(allow_locals),
 	  .help = "let a dump show the values of variables, which may be secrets" },
+	{ "allow-source", NULL, parse_switch, AT(allow_source),
+	  .help = "put source in html and lines; a container can name any of its files as source" },
 	{ "allow-namespaces", "PATTERNS", parse_patterns, AT(allow_namespaces),
 	  .help = "profile only these namespaces, such as shop,team-*" },
 	{ "deny-namespaces", "PATTERNS", parse_patterns, AT(deny_namespaces),

@@ -25,6 +25,7 @@ struct config {
 
 	bool require_grant;
 	bool allow_locals;
+	bool allow_source;
 	const char *allow_namespaces;
 	const char *deny_namespaces;
 	struct config_lines {

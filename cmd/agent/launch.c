@@ -113,6 +113,7 @@ static int write_spec(const struct run *run, const struct grant *grant, struct b
 	json_put_i64(&writer, "agent_pid", getpid());
 	json_put_string(&writer, "output", agent->config->store.output);
 	json_put_bool(&writer, "upload", store_destination(agent->store));
+	json_put_bool(&writer, "allow_source", agent->config->allow_source);
 	json_put_string(&writer, "cgroup_root", agent->config->cgroup_root);
 	json_put_string(&writer, "container_id", run->order.container_id);
 	json_put_i64(&writer, "init_pid", grant->pid);

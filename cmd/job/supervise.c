@@ -249,6 +249,7 @@ static int read_spec(struct supervision *self, const struct json *spec, struct e
 		.patience_ns = json_u64(json_get(spec, "patience_ns"), 0),
 		.cpu_budget = json_double(json_get(spec, "cpu_budget"), 0),
 		.memory_limit = json_u64(json_get(spec, "memory_limit"), 0),
+		.reads_source = json_is_true(json_get(spec, "allow_source")),
 		.scratch_folder = json_string(json_get(spec, "output")),
 	};
 	read_trigger(self, json_get(spec, "trigger"));

@@ -27,13 +27,14 @@ static const char usage[] =
 	"      --tasks            wall mode, with suspended asyncio tasks (Python 3.11 on)\n\n"
 	"  -o, --output FILE      a file, a folder, or - (default: a name of podprof's own);\n"
 	"                         or s3://BUCKET/KEY, or an Azure SAS URL\n"
-	"  -f, --format FORMAT    flamegraph, raw, pprof, speedscope or chrometrace\n"
+	"  -f, --format FORMAT    flamegraph, html, lines, raw, pprof, speedscope or chrometrace\n"
 	"                         (default: by the file's extension)\n"
 	"      --summary FILE     also write, as JSON, what was profiled and how well\n"
 	"  -t, --threads          keep threads apart\n"
 	"      --states           in raw, end each wall-mode stack with why it was waiting\n"
 	"  -F, --function         one frame for a function, at its first line\n"
 	"      --nolineno         leave line numbers out\n"
+	"      --no-source        in html and lines, leave the source out\n"
 	"      --full-filenames   keep the whole path of library files\n\n" PY_SPY_HELP "\n";
 
 enum {
@@ -42,6 +43,7 @@ enum {
 	OPTION_STATES,
 	OPTION_NO_LINES,
 	OPTION_FULL_FILENAMES,
+	OPTION_NO_SOURCE,
 	OPTION_NONBLOCKING,
 };
 
@@ -63,6 +65,7 @@ static const struct option long_options[] = {
 	{ "function", no_argument, NULL, 'F' },
 	{ "nolineno", no_argument, NULL, OPTION_NO_LINES },
 	{ "full-filenames", no_argument, NULL, OPTION_FULL_FILENAMES },
+	{ "no-source", no_argument, NULL, OPTION_NO_SOURCE },
 	{ "native", no_argument, NULL, 'n' },
 	{ "nonblocking", no_argument, NULL, OPTION_NONBLOCKING },
 	{ "help", no_argument, NULL, 'h' },
@@ -110,6 +113,9 @@ static int take_option(struct recording *recording, int option, struct error *er
 		return 0;
 	case OPTION_SUMMARY:
 		recording->summary = optarg;
+		return 0;
+	case OPTION_NO_SOURCE:
+		recording->spec.reads_source = false;
 		return 0;
 	case 'h':
 		recording->wants_help = true;
@@ -371,6 +377,7 @@ int command_record(int argc, char **argv)
 {
 	struct recording recording = {
 		.spec.options = OPTIONS_DEFAULTS,
+		.spec.reads_source = true,
 		.store = STORE_SETTINGS_DEFAULTS,
 	};
 

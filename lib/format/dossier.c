@@ -30,6 +30,5 @@ void dossier_deinit(struct dossier *dossier)
 {
 	free(dossier->facts);
 	sources_deinit(&dossier->sources);
-	*dossier = (struct dossier){ .sources = dossier->sources,
-				     .why_no_source = dossier->why_no_source };
+	*dossier = (struct dossier){ 0 };
 }

@@ -36,6 +36,5 @@ struct dossier {
 printf_like(4, 5) void dossier_add_fact(struct dossier *dossier, enum fact_topic topic,
 					const char *name, const char *format, ...);
 
-/* Leaves it empty, but for what it says of source: the limit, and why there is none. */
 void dossier_deinit(struct dossier *dossier);
 #define auto_dossier __attribute__((cleanup(dossier_deinit)))

@@ -16,7 +16,6 @@ struct format_view {
 	bool full_filenames; /* otherwise the path to a library folder is cut off */
 	/* A profile in the same unit to compare with, or NULL. It is scaled to the same total. */
 	const struct profile *base;
-	const struct dossier *dossier; /* what a job knows besides, or NULL */
 };
 
 struct format_ops {
@@ -24,7 +23,7 @@ struct format_ops {
 	const char *extension; /* of the files that podprof names, with its dot */
 	const char *media_type;
 	bool in_time_order; /* it uses profile.timeline, so a job keeps one */
-	bool shows_dossier; /* it uses view.dossier, so a job keeps one */
+	bool shows_dossier; /* it uses profile.dossier, so a job keeps one */
 	/* Leaves `out` open; the caller checks the final flush. */
 	int (*write)(const struct profile *profile, const struct format_view *view, FILE *out,
 		     struct error *err);

@@ -66,7 +66,7 @@ static void put_function(const struct page *page, const struct hot_function *fun
 	struct label label = label_of_frame(page->profile, function->frame, page->view);
 	struct listing listing;
 
-	listing_init(&listing, page->profile, function, page->view->dossier);
+	listing_init(&listing, page->profile, function);
 	json_begin_object(json, NULL);
 	json_put_string(json, "title", label.name);
 	json_put_string(json, "file", label.file);
@@ -137,7 +137,7 @@ static void put_profile(const struct profile *profile, const char *key, struct j
 static void put_page(const void *context, struct json_writer *json, FILE *out)
 {
 	const struct page *page = context;
-	const struct dossier *dossier = page->view->dossier;
+	const struct dossier *dossier = page->profile->dossier;
 
 	put_profile(page->profile, "profile", json);
 	if (page->view->base)
@@ -146,7 +146,7 @@ static void put_page(const void *context, struct json_writer *json, FILE *out)
 		put_facts(dossier, json);
 		put_series(&dossier->series, json);
 	}
-	json_put_optional(json, "sourceNotice", listing_notice(page->profile, &page->hot, dossier));
+	json_put_optional(json, "sourceNotice", listing_notice(page->profile, &page->hot));
 	json_begin_array(json, "functions");
 	for (size_t i = 0; i < page->hot.count; i++)
 		put_function(page, &page->hot.functions[i], json, out);

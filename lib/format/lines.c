@@ -50,7 +50,7 @@ static void write_function(const struct profile *profile, const struct format_vi
 		caption_weight(profile->mode, function->self, self),
 		caption_percent(function->self, profile->total_weight));
 
-	listing_init(&listing, profile, function, view->dossier);
+	listing_init(&listing, profile, function);
 	if (listing.caveat)
 		fprintf(out, "%s\n", listing.caveat);
 	if (function->line_count > 0)
@@ -69,7 +69,7 @@ static int write_lines(const struct profile *profile, const struct format_view *
 	if (hot_find(&hot, profile) < 0)
 		return error_no_memory(err);
 
-	const char *notice = listing_notice(profile, &hot, view->dossier);
+	const char *notice = listing_notice(profile, &hot);
 	fprintf(out, "%s\n%s\n", headline_title(profile, "Hot lines", title),
 		headline_totals(profile, NULL, totals));
 	if (notice)

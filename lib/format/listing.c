@@ -76,12 +76,13 @@ static void take_source(struct listing *listing, const char *text, uint32_t firs
 }
 
 void listing_init(struct listing *listing, const struct profile *profile,
-		  const struct hot_function *function, const struct dossier *dossier)
+		  const struct hot_function *function)
 {
 	const struct profile_frame *frame = profile_frame(profile, function->frame);
-	const struct source *source =
-		dossier ? sources_find(&dossier->sources, profile_string(profile, frame->file))
-			: NULL;
+	const struct source *source = profile->dossier
+					      ? sources_find(&profile->dossier->sources,
+							     profile_string(profile, frame->file))
+					      : NULL;
 
 	*listing = (struct listing){ .function = function };
 	if (function->line_count == 0) {
@@ -164,14 +165,13 @@ bool listing_next(struct listing *listing, struct listing_row *ret)
 	return false;
 }
 
-const char *listing_notice(const struct profile *profile, const struct hot *hot,
-			   const struct dossier *dossier)
+const char *listing_notice(const struct profile *profile, const struct hot *hot)
 {
 	if (profile->total_weight == 0)
 		return headline_if_empty(profile);
 	if (hot->count == 0)
 		return "The profile names no source files.";
-	return dossier ? dossier->why_no_source
-		       : "A saved profile holds no source. Record in this format, or give "
-			 "`podprof report` the folder that has it, with --source.";
+	return profile->dossier ? profile->dossier->why_no_source
+				: "A saved profile holds no source. Record in this format, or give "
+				  "`podprof report` the folder that has it, with --source.";
 }

@@ -25,14 +25,12 @@ struct listing {
 	size_t indent;
 };
 
-/* `dossier` may be NULL. */
 void listing_init(struct listing *listing, const struct profile *profile,
-		  const struct hot_function *function, const struct dossier *dossier);
+		  const struct hot_function *function);
 
 /* Returns false after the last row. Of a long function, only the lines around those that matter
  * are given. */
 bool listing_next(struct listing *listing, struct listing_row *ret);
 
 /* A sentence for above all the functions, if there are none or none has its source; else NULL. */
-const char *listing_notice(const struct profile *profile, const struct hot *hot,
-			   const struct dossier *dossier);
+const char *listing_notice(const struct profile *profile, const struct hot *hot);

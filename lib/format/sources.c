@@ -217,5 +217,5 @@ void sources_deinit(struct sources *sources)
 {
 	forget_from(sources, 0);
 	free(sources->files);
-	*sources = (struct sources){ .limit = sources->limit };
+	*sources = (struct sources){ 0 };
 }

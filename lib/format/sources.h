@@ -45,5 +45,4 @@ const struct source *sources_find(const struct sources *sources, const char *pat
 /* A sentence on why a file is missing or may mislead; else NULL. */
 const char *source_caveat(const struct source *source);
 
-/* Leaves an empty set with the same limit. */
 void sources_deinit(struct sources *sources);

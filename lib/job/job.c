@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "job/chronicle.h"
 #include "job/diagnosis.h"
 #include "job/meter.h"
 #include "job/supervisor.h"
@@ -21,6 +22,7 @@
 #define NAMES_SHARE 8
 #define CACHE_SHARE 8
 #define PROFILE_SHARE 2
+#define SOURCE_SHARE 32
 /* Of the supervisor's half, what its program and buffers take. */
 #define SUPERVISOR_OWN_BYTES (4 * MIB)
 /* A profile is found to be too large only once a table has grown, which can add half again. */
@@ -31,6 +33,7 @@ struct job {
 	struct supervisor supervisor;
 	struct profile profile;
 	struct timeline timeline;
+	struct chronicle chronicle;
 	struct job_summary summary;
 	struct meter meter;
 	struct enclosure enclosure;
@@ -89,6 +92,7 @@ static int deliver(struct job *job, struct error *err)
 	const struct job_observer *observer = job->supervisor.observer;
 
 	update_summary(job, true);
+	job->profile.dossier = chronicle_end_window(&job->chronicle, &job->profile, &job->summary);
 	int r = observer->window(observer->context, &job->profile, &job->summary, err);
 	job->delivery_failed = r < 0;
 	return r;
@@ -110,6 +114,18 @@ static void begin_timeline(struct job *job)
 	job->profile.timeline = &job->timeline;
 }
 
+static void begin_chronicle(struct job *job)
+{
+	const struct job_spec *spec = job->spec;
+	size_t source_limit = spec->reads_source ? memory_limit(spec) / SOURCE_SHARE : 0;
+
+	if (!spec->options.format || !spec->options.format->shows_dossier)
+		return;
+	chronicle_deinit(&job->chronicle);
+	chronicle_init(&job->chronicle, &job->supervisor, &job->enclosure, source_limit);
+	job->profile.memory_limit -= source_limit;
+}
+
 static void begin_window(struct job *job, const char *title, uint64_t wall_ns)
 {
 	text_copy(job->profile.title, sizeof(job->profile.title), title);
@@ -120,6 +136,7 @@ static void begin_window(struct job *job, const char *title, uint64_t wall_ns)
 	job->summary.counters = (struct engine_counters){ 0 };
 	job->window_usage = job->usage;
 	begin_timeline(job);
+	begin_chronicle(job);
 }
 
 static void begin_metering(struct job *job)
@@ -389,6 +406,7 @@ static void job_release(struct job *job)
 	supervisor_deinit(&job->supervisor);
 	profile_deinit(&job->profile);
 	timeline_deinit(&job->timeline);
+	chronicle_deinit(&job->chronicle);
 	meter_deinit(&job->meter);
 	enclosure_close(&job->enclosure);
 	free(job->summary.processes);
@@ -422,6 +440,8 @@ int job_run(const struct job_spec *spec, const struct job_observer *observer, in
 			r = check_starting(&job, err);
 		if (r == 0)
 			r = supervisor_step(&job.supervisor, stop_fd, err);
+		if (r == 0)
+			chronicle_update(&job.chronicle, &job.profile);
 	}
 	return conclude(&job, r, err);
 }

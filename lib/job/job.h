@@ -33,6 +33,8 @@ struct job_spec {
 	size_t memory_limit;
 	/* Room on a disk for the timeline, if the format is in time order; NULL to keep none. */
 	const char *scratch_folder;
+	/* For a format that shows it. A target can name any of its files as source. */
+	bool reads_source;
 };
 
 /* Any callback but `window` may be NULL. Their arguments are valid during the call alone. */

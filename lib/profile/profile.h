@@ -84,8 +84,10 @@ struct profile {
 	uint64_t total_count;
 	uint64_t total_weight;
 	size_t memory_limit; /* for the profile and the writing of a format together; 0 for none */
-	const struct timeline
-		*timeline; /* the samples' times, or NULL; not the profile's to free */
+
+	/* Each may be NULL, and is not the profile's to free. */
+	const struct timeline *timeline; /* the samples' times */
+	const struct dossier *dossier;   /* what else is known of the target, for a page to show */
 
 	/* Read `count` from these, and their rows through the functions below. */
 	struct table strings;
