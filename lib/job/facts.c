@@ -1,6 +1,7 @@
 #include "job/facts.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "format/caption.h"
