@@ -56,19 +56,28 @@ static struct entries entries_of_dict(const struct python_image *image, uint64_t
 			       python_word(image, dict + layout->dict.values));
 }
 
+/* Gives an entry, or NULL if it cannot be read. Ask for them in order, with the same `batch`. */
+static const uint64_t *entry_at(const struct python_image *image, const struct entries *entries,
+				size_t index, uint64_t batch[BATCH * 3])
+{
+	size_t size = entries->words * WORD;
+
+	if (index % BATCH == 0 && target_read(image->target, entries->address + index * size, batch,
+					      MIN(entries->count - index, BATCH) * size) < 0)
+		return NULL;
+	return batch + index % BATCH * entries->words;
+}
+
 static uint64_t find(const struct python_image *image, struct entries entries,
 		     struct wanted_key wanted)
 {
-	size_t count = MIN(entries.count, PYTHON_MAX_DICT_ENTRIES);
-	size_t size = entries.words * WORD;
 	uint64_t batch[BATCH * 3];
 
-	for (size_t i = 0; i < count; i++) {
-		if (i % BATCH == 0 && target_read(image->target, entries.address + i * size, batch,
-						  MIN(count - i, BATCH) * size) < 0)
+	for (size_t i = 0; i < MIN(entries.count, PYTHON_MAX_DICT_ENTRIES); i++) {
+		const uint64_t *entry = entry_at(image, &entries, i, batch);
+		if (!entry)
 			return 0;
 
-		const uint64_t *entry = batch + i % BATCH * entries.words;
 		uint64_t key = entry[entries.words - 2];
 		uint64_t value = entry[entries.words - 1];
 		if (!key || (!value && !entries.values))
@@ -79,6 +88,28 @@ static uint64_t find(const struct python_image *image, struct entries entries,
 					      : value;
 	}
 	return 0;
+}
+
+bool python_dict_visit(const struct python_image *image, uint64_t dict, size_t *slots_left,
+		       bool (*visit)(void *context, uint64_t key, uint64_t value), void *context)
+{
+	struct entries entries = entries_of_dict(image, dict);
+	uint64_t batch[BATCH * 3];
+
+	for (size_t i = 0; i < entries.count; i++) {
+		const uint64_t *entry =
+			*slots_left > 0 ? entry_at(image, &entries, i, batch) : NULL;
+		if (!entry)
+			return false;
+
+		--*slots_left;
+		uint64_t key = entry[entries.words - 2];
+		uint64_t value = entries.values ? python_word(image, entries.values + i * WORD)
+						: entry[entries.words - 1];
+		if (key && value && !visit(context, key, value))
+			return false;
+	}
+	return entries.address != 0;
 }
 
 uint64_t python_dict_get(const struct python_image *image, uint64_t dict, const char *key)

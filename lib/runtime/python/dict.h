@@ -12,6 +12,11 @@ uint64_t python_dict_get(const struct python_image *image, uint64_t dict, const 
 /* By a key that is a positive integer below 2^61, which is its own hash. */
 uint64_t python_dict_get_number(const struct python_image *image, uint64_t dict, uint64_t key);
 
+/* Visits entries until `visit` returns false, and takes each slot that it looks at, empty or not,
+ * from `*slots_left`. Returns whether it came to the end. */
+bool python_dict_visit(const struct python_image *image, uint64_t dict, size_t *slots_left,
+		       bool (*visit)(void *context, uint64_t key, uint64_t value), void *context);
+
 /* What an instance or a module holds itself. Its class is not asked. */
 uint64_t python_attribute(const struct python_image *image, uint64_t object, const char *name);
 

@@ -90,6 +90,9 @@ struct python_layout {
 	struct {
 		uint32_t size, name, file, line_table, first_line, flags, locals, stack_size;
 		uint32_t first_traceable, version, instructions;
+		uint32_t arguments, keyword_arguments;
+		/* Of a frame's slots. Before 3.11 there are no kinds, but three tuples of names. */
+		uint32_t names, kinds, cell_names, free_names;
 		uint32_t copies; /* without a GIL, each thread runs a copy of the instructions */
 	} code;
 	struct {
@@ -108,7 +111,19 @@ struct python_layout {
 		uint32_t length, state, ascii_data, compact_data; /* absent where names are bytes */
 		uint32_t width_shift; /* the bits of `state`: three for this, then compact and ASCII
 				       */
+		uint32_t old_data;    /* of 2.7's unicode */
 	} string;
+	struct {
+		uint32_t digits;
+		uint32_t tag;  /* sign and size, where they are not the item count */
+		uint32_t word; /* of 2.7's int */
+	} integer;
+	struct {
+		uint32_t items;
+	} tuple;
+	struct {
+		uint32_t items; /* a pointer to them */
+	} list;
 	struct {
 		uint32_t keys, values, first_value;
 		uint32_t mask, table; /* 2.7 */
@@ -117,7 +132,8 @@ struct python_layout {
 		uint32_t slots, log2_index_bytes, kind, entry_count, indices;
 	} keys;
 	struct {
-		uint32_t mask, table;
+		uint32_t mask, table, used;
+		uint32_t key; /* in an entry, whose other word is the hash */
 	} set;
 	struct {
 		uint32_t state, frame;

@@ -123,7 +123,11 @@ static const struct python_published published_3_13[] = {
 	{ AT(code.first_line), 312, 0, true }, { AT(code.stack_size), 312, -4, true },
 	{ AT(code.locals), 312, 4, true }, { AT(code.version), 312, 24, true },
 	{ AT(code.instructions), 344, 0, true }, { AT(code.size), 344, 0, true },
-	{ AT(code.first_traceable), 344, -16, true }, { AT(object.type), 360, 0, true },
+	{ AT(code.first_traceable), 344, -16, true }, { AT(code.arguments), 320, 0, true },
+	{ AT(code.keyword_arguments), 320, 8, true }, { AT(code.names), 328, 0, true },
+	{ AT(code.kinds), 336, 0, true }, { AT(tuple.items), 408, 0, false },
+	{ AT(list.items), 432, 0, false }, { AT(integer.tag), 496, 0, false },
+	{ AT(integer.digits), 504, 0, false }, { AT(object.type), 360, 0, true },
 	{ AT(type.name), 376, 0, false }, { AT(type.flags), 392, 0, false },
 	{ AT(dict.keys), 456, 0, false }, { AT(dict.values), 464, 0, false },
 	{ AT(bytes.data), 528, 0, false }, { AT(string.length), 552, 0, true },
@@ -148,7 +152,11 @@ static const struct python_published published_3_13t[] = {
 	{ AT(code.first_line), 312, 0, true }, { AT(code.stack_size), 312, -4, true },
 	{ AT(code.locals), 312, 4, true }, { AT(code.version), 312, 24, true },
 	{ AT(code.instructions), 344, 0, true }, { AT(code.size), 344, 0, true },
-	{ AT(code.first_traceable), 344, -16, true }, { AT(object.type), 360, 0, true },
+	{ AT(code.first_traceable), 344, -16, true }, { AT(code.arguments), 320, 0, true },
+	{ AT(code.keyword_arguments), 320, 8, true }, { AT(code.names), 328, 0, true },
+	{ AT(code.kinds), 336, 0, true }, { AT(tuple.items), 408, 0, false },
+	{ AT(list.items), 432, 0, false }, { AT(integer.tag), 496, 0, false },
+	{ AT(integer.digits), 504, 0, false }, { AT(object.type), 360, 0, true },
 	{ AT(type.name), 376, 0, false }, { AT(type.flags), 392, 0, false },
 	{ AT(dict.keys), 456, 0, false }, { AT(dict.values), 464, 0, false },
 	{ AT(bytes.data), 528, 0, false }, { AT(string.length), 552, 0, true },
@@ -215,7 +223,11 @@ static const struct python_published published_3_14[] = {
 	{ AT(code.first_line), 352, 0, true }, { AT(code.stack_size), 352, -4, true },
 	{ AT(code.locals), 352, 4, true }, { AT(code.version), 352, 24, true },
 	{ AT(code.instructions), 384, 0, true }, { AT(code.size), 384, 0, true },
-	{ AT(code.first_traceable), 384, -16, true }, { AT(object.type), 408, 0, true },
+	{ AT(code.first_traceable), 384, -16, true }, { AT(code.arguments), 360, 0, true },
+	{ AT(code.keyword_arguments), 360, 8, true }, { AT(code.names), 368, 0, true },
+	{ AT(code.kinds), 376, 0, true }, { AT(tuple.items), 456, 0, false },
+	{ AT(list.items), 480, 0, false }, { AT(integer.tag), 576, 0, false },
+	{ AT(integer.digits), 584, 0, false }, { AT(object.type), 408, 0, true },
 	{ AT(type.name), 424, 0, false }, { AT(type.flags), 440, 0, false },
 	{ AT(dict.keys), 536, 0, false }, { AT(dict.values), 544, 0, false },
 	{ AT(bytes.data), 608, 0, false }, { AT(string.length), 632, 0, true },
@@ -241,7 +253,11 @@ static const struct python_published published_3_14t[] = {
 	{ AT(code.stack_size), 352, -4, true }, { AT(code.locals), 352, 4, true },
 	{ AT(code.version), 352, 24, true }, { AT(code.instructions), 384, 0, true },
 	{ AT(code.size), 384, 0, true }, { AT(code.first_traceable), 384, -24, true },
-	{ AT(code.copies), 384, -8, true }, { AT(object.type), 408, 0, true },
+	{ AT(code.copies), 384, -8, true }, { AT(code.arguments), 360, 0, true },
+	{ AT(code.keyword_arguments), 360, 8, true }, { AT(code.names), 368, 0, true },
+	{ AT(code.kinds), 376, 0, true }, { AT(tuple.items), 456, 0, false },
+	{ AT(list.items), 480, 0, false }, { AT(integer.tag), 576, 0, false },
+	{ AT(integer.digits), 584, 0, false }, { AT(object.type), 408, 0, true },
 	{ AT(type.name), 424, 0, false }, { AT(type.flags), 440, 0, false },
 	{ AT(dict.keys), 536, 0, false }, { AT(dict.values), 544, 0, false },
 	{ AT(bytes.data), 608, 0, false }, { AT(string.length), 632, 0, true },
@@ -313,7 +329,11 @@ static const struct python_published published_3_15[] = {
 	{ AT(code.first_line), 416, 0, true }, { AT(code.stack_size), 416, -4, true },
 	{ AT(code.locals), 416, 4, true }, { AT(code.version), 416, 24, true },
 	{ AT(code.instructions), 448, 0, true }, { AT(code.size), 448, 0, true },
-	{ AT(code.first_traceable), 448, -16, true }, { AT(object.type), 472, 0, true },
+	{ AT(code.first_traceable), 448, -16, true }, { AT(code.arguments), 424, 0, true },
+	{ AT(code.keyword_arguments), 424, 8, true }, { AT(code.names), 432, 0, true },
+	{ AT(code.kinds), 440, 0, true }, { AT(tuple.items), 552, 0, false },
+	{ AT(list.items), 576, 0, false }, { AT(integer.tag), 672, 0, false },
+	{ AT(integer.digits), 680, 0, false }, { AT(object.type), 472, 0, true },
 	{ AT(type.name), 488, 0, false }, { AT(type.flags), 504, 0, false },
 	{ AT(dict.keys), 632, 0, false }, { AT(dict.values), 640, 0, false },
 	{ AT(bytes.data), 704, 0, false }, { AT(string.length), 728, 0, true },
@@ -339,7 +359,11 @@ static const struct python_published published_3_15t[] = {
 	{ AT(code.stack_size), 416, -4, true }, { AT(code.locals), 416, 4, true },
 	{ AT(code.version), 416, 24, true }, { AT(code.instructions), 448, 0, true },
 	{ AT(code.size), 448, 0, true }, { AT(code.first_traceable), 448, -24, true },
-	{ AT(code.copies), 448, -8, true }, { AT(object.type), 472, 0, true },
+	{ AT(code.copies), 448, -8, true }, { AT(code.arguments), 424, 0, true },
+	{ AT(code.keyword_arguments), 424, 8, true }, { AT(code.names), 432, 0, true },
+	{ AT(code.kinds), 440, 0, true }, { AT(tuple.items), 552, 0, false },
+	{ AT(list.items), 576, 0, false }, { AT(integer.tag), 672, 0, false },
+	{ AT(integer.digits), 680, 0, false }, { AT(object.type), 472, 0, true },
 	{ AT(type.name), 488, 0, false }, { AT(type.flags), 504, 0, false },
 	{ AT(dict.keys), 632, 0, false }, { AT(dict.values), 640, 0, false },
 	{ AT(bytes.data), 704, 0, false }, { AT(string.length), 728, 0, true },
@@ -387,7 +411,9 @@ const struct python_layout python_layouts[] = {
 		.code = {
 			.size = 112, .name = 88, .file = 80, .line_table = 104, .first_line = 96,
 			.flags = 28, .locals = 20, .stack_size = 24, .first_traceable = NONE,
-			.version = NONE, .instructions = NONE, .copies = NONE,
+			.version = NONE, .instructions = NONE, .copies = NONE, .arguments = 16,
+			.keyword_arguments = NONE, .names = 56, .kinds = NONE, .cell_names = 72,
+			.free_names = 64,
 		},
 		.generator = {
 			.state = NONE, .frame = NONE,
@@ -405,7 +431,16 @@ const struct python_layout python_layouts[] = {
 		},
 		.string = {
 			.length = NONE, .state = NONE, .ascii_data = NONE, .compact_data = NONE,
-			.width_shift = NONE,
+			.width_shift = NONE, .old_data = 24,
+		},
+		.integer = {
+			.tag = NONE, .digits = 24, .word = 16,
+		},
+		.tuple = {
+			.items = 24,
+		},
+		.list = {
+			.items = 24,
 		},
 		.dict = {
 			.keys = NONE, .values = NONE, .mask = 32, .table = 40, .first_value = NONE,
@@ -415,7 +450,7 @@ const struct python_layout python_layouts[] = {
 			.indices = NONE,
 		},
 		.set = {
-			.mask = 32, .table = 40,
+			.mask = 32, .table = 40, .used = 24, .key = 8,
 		},
 		.task = {
 			.coroutine = NONE, .name = NONE, .node = NONE,
@@ -459,7 +494,9 @@ const struct python_layout python_layouts[] = {
 		.code = {
 			.size = 120, .name = 104, .file = 96, .line_table = 112, .first_line = 36,
 			.flags = 32, .locals = 24, .stack_size = 28, .first_traceable = NONE,
-			.version = NONE, .instructions = NONE, .copies = NONE,
+			.version = NONE, .instructions = NONE, .copies = NONE, .arguments = 16,
+			.keyword_arguments = 20, .names = 64, .kinds = NONE, .cell_names = 80,
+			.free_names = 72,
 		},
 		.generator = {
 			.state = NONE, .frame = NONE,
@@ -477,7 +514,16 @@ const struct python_layout python_layouts[] = {
 		},
 		.string = {
 			.length = 16, .state = 32, .ascii_data = 48, .compact_data = 72,
-			.width_shift = 2,
+			.width_shift = 2, .old_data = NONE,
+		},
+		.integer = {
+			.tag = NONE, .digits = 24, .word = NONE,
+		},
+		.tuple = {
+			.items = 24,
+		},
+		.list = {
+			.items = 24,
 		},
 		.dict = {
 			.keys = 32, .values = 40, .mask = NONE, .table = NONE, .first_value = 0,
@@ -487,7 +533,7 @@ const struct python_layout python_layouts[] = {
 			.indices = 40,
 		},
 		.set = {
-			.mask = 32, .table = 40,
+			.mask = 32, .table = 40, .used = 24, .key = 0,
 		},
 		.task = {
 			.coroutine = NONE, .name = NONE, .node = NONE,
@@ -531,7 +577,9 @@ const struct python_layout python_layouts[] = {
 		.code = {
 			.size = 120, .name = 104, .file = 96, .line_table = 112, .first_line = 36,
 			.flags = 32, .locals = 24, .stack_size = 28, .first_traceable = NONE,
-			.version = NONE, .instructions = NONE, .copies = NONE,
+			.version = NONE, .instructions = NONE, .copies = NONE, .arguments = 16,
+			.keyword_arguments = 20, .names = 64, .kinds = NONE, .cell_names = 80,
+			.free_names = 72,
 		},
 		.generator = {
 			.state = NONE, .frame = NONE,
@@ -549,7 +597,16 @@ const struct python_layout python_layouts[] = {
 		},
 		.string = {
 			.length = 16, .state = 32, .ascii_data = 48, .compact_data = 72,
-			.width_shift = 2,
+			.width_shift = 2, .old_data = NONE,
+		},
+		.integer = {
+			.tag = NONE, .digits = 24, .word = NONE,
+		},
+		.tuple = {
+			.items = 24,
+		},
+		.list = {
+			.items = 24,
 		},
 		.dict = {
 			.keys = 32, .values = 40, .mask = NONE, .table = NONE, .first_value = 0,
@@ -559,7 +616,7 @@ const struct python_layout python_layouts[] = {
 			.indices = 40,
 		},
 		.set = {
-			.mask = 32, .table = 40,
+			.mask = 32, .table = 40, .used = 24, .key = 0,
 		},
 		.task = {
 			.coroutine = NONE, .name = NONE, .node = NONE,
@@ -603,7 +660,9 @@ const struct python_layout python_layouts[] = {
 		.code = {
 			.size = 128, .name = 112, .file = 104, .line_table = 120, .first_line = 40,
 			.flags = 36, .locals = 28, .stack_size = 32, .first_traceable = NONE,
-			.version = NONE, .instructions = NONE, .copies = NONE,
+			.version = NONE, .instructions = NONE, .copies = NONE, .arguments = 16,
+			.keyword_arguments = 24, .names = 72, .kinds = NONE, .cell_names = 88,
+			.free_names = 80,
 		},
 		.generator = {
 			.state = NONE, .frame = NONE,
@@ -621,7 +680,16 @@ const struct python_layout python_layouts[] = {
 		},
 		.string = {
 			.length = 16, .state = 32, .ascii_data = 48, .compact_data = 72,
-			.width_shift = 2,
+			.width_shift = 2, .old_data = NONE,
+		},
+		.integer = {
+			.tag = NONE, .digits = 24, .word = NONE,
+		},
+		.tuple = {
+			.items = 24,
+		},
+		.list = {
+			.items = 24,
 		},
 		.dict = {
 			.keys = 32, .values = 40, .mask = NONE, .table = NONE, .first_value = 0,
@@ -631,7 +699,7 @@ const struct python_layout python_layouts[] = {
 			.indices = 40,
 		},
 		.set = {
-			.mask = 32, .table = 40,
+			.mask = 32, .table = 40, .used = 24, .key = 0,
 		},
 		.task = {
 			.coroutine = NONE, .name = NONE, .node = NONE,
@@ -675,7 +743,9 @@ const struct python_layout python_layouts[] = {
 		.code = {
 			.size = 128, .name = 112, .file = 104, .line_table = 120, .first_line = 40,
 			.flags = 36, .locals = 28, .stack_size = 32, .first_traceable = NONE,
-			.version = NONE, .instructions = NONE, .copies = NONE,
+			.version = NONE, .instructions = NONE, .copies = NONE, .arguments = 16,
+			.keyword_arguments = 24, .names = 72, .kinds = NONE, .cell_names = 88,
+			.free_names = 80,
 		},
 		.generator = {
 			.state = NONE, .frame = NONE,
@@ -693,7 +763,16 @@ const struct python_layout python_layouts[] = {
 		},
 		.string = {
 			.length = 16, .state = 32, .ascii_data = 48, .compact_data = 72,
-			.width_shift = 2,
+			.width_shift = 2, .old_data = NONE,
+		},
+		.integer = {
+			.tag = NONE, .digits = 24, .word = NONE,
+		},
+		.tuple = {
+			.items = 24,
+		},
+		.list = {
+			.items = 24,
 		},
 		.dict = {
 			.keys = 32, .values = 40, .mask = NONE, .table = NONE, .first_value = 0,
@@ -703,7 +782,7 @@ const struct python_layout python_layouts[] = {
 			.indices = 40,
 		},
 		.set = {
-			.mask = 32, .table = 40,
+			.mask = 32, .table = 40, .used = 24, .key = 0,
 		},
 		.task = {
 			.coroutine = NONE, .name = NONE, .node = NONE,
@@ -747,7 +826,9 @@ const struct python_layout python_layouts[] = {
 		.code = {
 			.size = 128, .name = 112, .file = 104, .line_table = 120, .first_line = 40,
 			.flags = 36, .locals = 28, .stack_size = 32, .first_traceable = NONE,
-			.version = NONE, .instructions = NONE, .copies = NONE,
+			.version = NONE, .instructions = NONE, .copies = NONE, .arguments = 16,
+			.keyword_arguments = 24, .names = 72, .kinds = NONE, .cell_names = 88,
+			.free_names = 80,
 		},
 		.generator = {
 			.state = NONE, .frame = NONE,
@@ -765,7 +846,16 @@ const struct python_layout python_layouts[] = {
 		},
 		.string = {
 			.length = 16, .state = 32, .ascii_data = 48, .compact_data = 72,
-			.width_shift = 2,
+			.width_shift = 2, .old_data = NONE,
+		},
+		.integer = {
+			.tag = NONE, .digits = 24, .word = NONE,
+		},
+		.tuple = {
+			.items = 24,
+		},
+		.list = {
+			.items = 24,
 		},
 		.dict = {
 			.keys = 32, .values = 40, .mask = NONE, .table = NONE, .first_value = 0,
@@ -775,7 +865,7 @@ const struct python_layout python_layouts[] = {
 			.indices = 40,
 		},
 		.set = {
-			.mask = 32, .table = 40,
+			.mask = 32, .table = 40, .used = 24, .key = 0,
 		},
 		.task = {
 			.coroutine = NONE, .name = NONE, .node = NONE,
@@ -818,7 +908,9 @@ const struct python_layout python_layouts[] = {
 		.code = {
 			.size = 184, .name = 128, .file = 112, .line_table = 136, .first_line = 72,
 			.flags = 48, .locals = 76, .stack_size = 68, .first_traceable = 168,
-			.version = NONE, .instructions = 184, .copies = NONE,
+			.version = NONE, .instructions = 184, .copies = NONE, .arguments = 56,
+			.keyword_arguments = 64, .names = 96, .kinds = 104, .cell_names = NONE,
+			.free_names = NONE,
 		},
 		.generator = {
 			.state = 75, .frame = 80,
@@ -836,7 +928,16 @@ const struct python_layout python_layouts[] = {
 		},
 		.string = {
 			.length = 16, .state = 32, .ascii_data = 48, .compact_data = 72,
-			.width_shift = 2,
+			.width_shift = 2, .old_data = NONE,
+		},
+		.integer = {
+			.tag = NONE, .digits = 24, .word = NONE,
+		},
+		.tuple = {
+			.items = 24,
+		},
+		.list = {
+			.items = 24,
 		},
 		.dict = {
 			.keys = 32, .values = 40, .mask = NONE, .table = NONE, .first_value = 0,
@@ -846,7 +947,7 @@ const struct python_layout python_layouts[] = {
 			.indices = 32,
 		},
 		.set = {
-			.mask = 32, .table = 40,
+			.mask = 32, .table = 40, .used = 24, .key = 0,
 		},
 		.task = {
 			.coroutine = 136, .name = 144, .node = NONE,
@@ -890,7 +991,9 @@ const struct python_layout python_layouts[] = {
 		.code = {
 			.size = 192, .name = 128, .file = 112, .line_table = 136, .first_line = 68,
 			.flags = 48, .locals = 72, .stack_size = 64, .first_traceable = 176,
-			.version = 92, .instructions = 192, .copies = NONE,
+			.version = 92, .instructions = 192, .copies = NONE, .arguments = 52,
+			.keyword_arguments = 60, .names = 96, .kinds = 104, .cell_names = NONE,
+			.free_names = NONE,
 		},
 		.generator = {
 			.state = 67, .frame = 72,
@@ -908,7 +1011,16 @@ const struct python_layout python_layouts[] = {
 		},
 		.string = {
 			.length = 16, .state = 32, .ascii_data = 40, .compact_data = 56,
-			.width_shift = 2,
+			.width_shift = 2, .old_data = NONE,
+		},
+		.integer = {
+			.tag = 16, .digits = 24, .word = NONE,
+		},
+		.tuple = {
+			.items = 24,
+		},
+		.list = {
+			.items = 24,
 		},
 		.dict = {
 			.keys = 32, .values = 40, .mask = NONE, .table = NONE, .first_value = 0,
@@ -918,7 +1030,7 @@ const struct python_layout python_layouts[] = {
 			.indices = 32,
 		},
 		.set = {
-			.mask = 32, .table = 40,
+			.mask = 32, .table = 40, .used = 24, .key = 0,
 		},
 		.task = {
 			.coroutine = 136, .name = 144, .node = NONE,
@@ -962,7 +1074,9 @@ const struct python_layout python_layouts[] = {
 		.code = {
 			.size = 200, .name = 128, .file = 112, .line_table = 136, .first_line = 68,
 			.flags = 48, .locals = 72, .stack_size = 64, .first_traceable = 184,
-			.version = 92, .instructions = 200, .copies = NONE,
+			.version = 92, .instructions = 200, .copies = NONE, .arguments = 52,
+			.keyword_arguments = 60, .names = 96, .kinds = 104, .cell_names = NONE,
+			.free_names = NONE,
 		},
 		.generator = {
 			.state = 67, .frame = 72,
@@ -980,7 +1094,16 @@ const struct python_layout python_layouts[] = {
 		},
 		.string = {
 			.length = 16, .state = 32, .ascii_data = 40, .compact_data = 56,
-			.width_shift = 2,
+			.width_shift = 2, .old_data = NONE,
+		},
+		.integer = {
+			.tag = 16, .digits = 24, .word = NONE,
+		},
+		.tuple = {
+			.items = 24,
+		},
+		.list = {
+			.items = 24,
 		},
 		.dict = {
 			.keys = 32, .values = 40, .mask = NONE, .table = NONE, .first_value = 8,
@@ -990,7 +1113,7 @@ const struct python_layout python_layouts[] = {
 			.indices = 32,
 		},
 		.set = {
-			.mask = 32, .table = 40,
+			.mask = 32, .table = 40, .used = 24, .key = 0,
 		},
 		.task = {
 			.coroutine = 120, .name = 128, .node = NONE,
@@ -1035,7 +1158,9 @@ const struct python_layout python_layouts[] = {
 		.code = {
 			.size = 216, .name = 144, .file = 128, .line_table = 152, .first_line = 84,
 			.flags = 64, .locals = 88, .stack_size = 80, .first_traceable = 200,
-			.version = 108, .instructions = 216, .copies = NONE,
+			.version = 108, .instructions = 216, .copies = NONE, .arguments = 68,
+			.keyword_arguments = 76, .names = 112, .kinds = 120, .cell_names = NONE,
+			.free_names = NONE,
 		},
 		.generator = {
 			.state = 83, .frame = 88,
@@ -1053,7 +1178,16 @@ const struct python_layout python_layouts[] = {
 		},
 		.string = {
 			.length = 32, .state = 48, .ascii_data = 56, .compact_data = 72,
-			.width_shift = 2,
+			.width_shift = 2, .old_data = NONE,
+		},
+		.integer = {
+			.tag = 32, .digits = 40, .word = NONE,
+		},
+		.tuple = {
+			.items = 40,
+		},
+		.list = {
+			.items = 40,
 		},
 		.dict = {
 			.keys = 48, .values = 56, .mask = NONE, .table = NONE, .first_value = 8,
@@ -1063,7 +1197,7 @@ const struct python_layout python_layouts[] = {
 			.indices = 32,
 		},
 		.set = {
-			.mask = 48, .table = 56,
+			.mask = 48, .table = 56, .used = 40, .key = 0,
 		},
 		.task = {
 			.coroutine = 136, .name = 144, .node = NONE,
@@ -1108,7 +1242,9 @@ const struct python_layout python_layouts[] = {
 		.code = {
 			.size = 208, .name = 128, .file = 112, .line_table = 136, .first_line = 68,
 			.flags = 48, .locals = 72, .stack_size = 64, .first_traceable = 192,
-			.version = 92, .instructions = 208, .copies = NONE,
+			.version = 92, .instructions = 208, .copies = NONE, .arguments = 52,
+			.keyword_arguments = 60, .names = 96, .kinds = 104, .cell_names = NONE,
+			.free_names = NONE,
 		},
 		.generator = {
 			.state = 67, .frame = 72,
@@ -1126,7 +1262,16 @@ const struct python_layout python_layouts[] = {
 		},
 		.string = {
 			.length = 16, .state = 32, .ascii_data = 40, .compact_data = 56,
-			.width_shift = 2,
+			.width_shift = 2, .old_data = NONE,
+		},
+		.integer = {
+			.tag = 16, .digits = 24, .word = NONE,
+		},
+		.tuple = {
+			.items = 32,
+		},
+		.list = {
+			.items = 24,
 		},
 		.dict = {
 			.keys = 32, .values = 40, .mask = NONE, .table = NONE, .first_value = 8,
@@ -1136,7 +1281,7 @@ const struct python_layout python_layouts[] = {
 			.indices = 32,
 		},
 		.set = {
-			.mask = 32, .table = 40,
+			.mask = 32, .table = 40, .used = 24, .key = 0,
 		},
 		.task = {
 			.coroutine = 128, .name = 136, .node = 152,
@@ -1181,7 +1326,9 @@ const struct python_layout python_layouts[] = {
 		.code = {
 			.size = 232, .name = 144, .file = 128, .line_table = 152, .first_line = 84,
 			.flags = 64, .locals = 88, .stack_size = 80, .first_traceable = 208,
-			.version = 108, .instructions = 232, .copies = 224,
+			.version = 108, .instructions = 232, .copies = 224, .arguments = 68,
+			.keyword_arguments = 76, .names = 112, .kinds = 120, .cell_names = NONE,
+			.free_names = NONE,
 		},
 		.generator = {
 			.state = 83, .frame = 88,
@@ -1199,7 +1346,16 @@ const struct python_layout python_layouts[] = {
 		},
 		.string = {
 			.length = 32, .state = 48, .ascii_data = 56, .compact_data = 72,
-			.width_shift = 8,
+			.width_shift = 8, .old_data = NONE,
+		},
+		.integer = {
+			.tag = 32, .digits = 40, .word = NONE,
+		},
+		.tuple = {
+			.items = 48,
+		},
+		.list = {
+			.items = 40,
 		},
 		.dict = {
 			.keys = 48, .values = 56, .mask = NONE, .table = NONE, .first_value = 8,
@@ -1209,7 +1365,7 @@ const struct python_layout python_layouts[] = {
 			.indices = 32,
 		},
 		.set = {
-			.mask = 48, .table = 56,
+			.mask = 48, .table = 56, .used = 40, .key = 0,
 		},
 		.task = {
 			.coroutine = 144, .name = 152, .node = 168,
@@ -1254,7 +1410,9 @@ const struct python_layout python_layouts[] = {
 		.code = {
 			.size = 208, .name = 128, .file = 112, .line_table = 136, .first_line = 68,
 			.flags = 48, .locals = 72, .stack_size = 64, .first_traceable = 192,
-			.version = 92, .instructions = 208, .copies = NONE,
+			.version = 92, .instructions = 208, .copies = NONE, .arguments = 52,
+			.keyword_arguments = 60, .names = 96, .kinds = 104, .cell_names = NONE,
+			.free_names = NONE,
 		},
 		.generator = {
 			.state = 67, .frame = 72,
@@ -1272,7 +1430,16 @@ const struct python_layout python_layouts[] = {
 		},
 		.string = {
 			.length = 16, .state = 32, .ascii_data = 40, .compact_data = 56,
-			.width_shift = 2,
+			.width_shift = 2, .old_data = NONE,
+		},
+		.integer = {
+			.tag = 16, .digits = 24, .word = NONE,
+		},
+		.tuple = {
+			.items = 32,
+		},
+		.list = {
+			.items = 24,
 		},
 		.dict = {
 			.keys = 32, .values = 40, .mask = NONE, .table = NONE, .first_value = 8,
@@ -1282,7 +1449,7 @@ const struct python_layout python_layouts[] = {
 			.indices = 32,
 		},
 		.set = {
-			.mask = 32, .table = 40,
+			.mask = 32, .table = 40, .used = 24, .key = 0,
 		},
 		.task = {
 			.coroutine = 128, .name = 136, .node = 152,
@@ -1327,7 +1494,9 @@ const struct python_layout python_layouts[] = {
 		.code = {
 			.size = 232, .name = 144, .file = 128, .line_table = 152, .first_line = 84,
 			.flags = 64, .locals = 88, .stack_size = 80, .first_traceable = 208,
-			.version = 108, .instructions = 232, .copies = 224,
+			.version = 108, .instructions = 232, .copies = 224, .arguments = 68,
+			.keyword_arguments = 76, .names = 112, .kinds = 120, .cell_names = NONE,
+			.free_names = NONE,
 		},
 		.generator = {
 			.state = 83, .frame = 88,
@@ -1345,7 +1514,16 @@ const struct python_layout python_layouts[] = {
 		},
 		.string = {
 			.length = 32, .state = 48, .ascii_data = 56, .compact_data = 72,
-			.width_shift = 8,
+			.width_shift = 8, .old_data = NONE,
+		},
+		.integer = {
+			.tag = 32, .digits = 40, .word = NONE,
+		},
+		.tuple = {
+			.items = 48,
+		},
+		.list = {
+			.items = 40,
 		},
 		.dict = {
 			.keys = 48, .values = 56, .mask = NONE, .table = NONE, .first_value = 8,
@@ -1355,7 +1533,7 @@ const struct python_layout python_layouts[] = {
 			.indices = 32,
 		},
 		.set = {
-			.mask = 48, .table = 56,
+			.mask = 48, .table = 56, .used = 40, .key = 0,
 		},
 		.task = {
 			.coroutine = 144, .name = 152, .node = 168,

@@ -32,22 +32,19 @@ static void encode_characters(const uint8_t *characters, size_t count, size_t wi
 	out[len] = '\0';
 }
 
-static int read_unicode(const struct python_image *image, uint64_t address,
-			char out[PROFILE_MAX_STRING + 1])
+int python_find_text(const struct python_image *image, uint64_t address, struct python_text *ret)
 {
 	const struct python_layout *layout = &image->layout;
 	uint8_t header[PYTHON_MAX_STRUCT] = { 0 };
-	uint8_t characters[PROFILE_MAX_STRING * sizeof(uint32_t)];
 
 	int r = target_read(image->target, address, header, layout->string.ascii_data);
 	if (r < 0)
 		return r;
 
-	uint64_t length = field_u64(header, layout->string.length);
 	uint32_t state =
 		(uint32_t)field_i32(header, layout->string.state) >> layout->string.width_shift;
 	size_t width = state & STATE_WIDTH;
-	if (length > MAX_STRING_LENGTH || (width != 1 && width != 2 && width != 4))
+	if (width != 1 && width != 2 && width != 4)
 		return -EINVAL;
 
 	/* An instance of a subclass keeps a pointer where a plain string keeps its characters. */
@@ -57,10 +54,24 @@ static int read_unicode(const struct python_image *image, uint64_t address,
 	else if (state & STATE_ASCII)
 		data = address + layout->string.ascii_data;
 
-	length = MIN(length, PROFILE_MAX_STRING);
-	r = target_read(image->target, data, characters, length * width);
+	*ret = (struct python_text){ data, field_u64(header, layout->string.length), width };
+	return 0;
+}
+
+static int read_unicode(const struct python_image *image, uint64_t address,
+			char out[PROFILE_MAX_STRING + 1])
+{
+	uint8_t characters[PROFILE_MAX_STRING * sizeof(uint32_t)];
+	struct python_text text;
+
+	int r = python_find_text(image, address, &text);
+	if (r < 0 || text.length > MAX_STRING_LENGTH)
+		return r < 0 ? r : -EINVAL;
+
+	size_t length = MIN(text.length, PROFILE_MAX_STRING);
+	r = target_read(image->target, text.data, characters, length * text.width);
 	if (r == 0)
-		encode_characters(characters, length, width, out);
+		encode_characters(characters, length, text.width, out);
 	return r;
 }
 

@@ -10,7 +10,18 @@
  */
 uint64_t python_word(const struct python_image *image, uint64_t address);
 
-/* Both return 0, -EINVAL for what is no such object, or target_read's errors. */
+/* Where a str has its characters. */
+struct python_text {
+	uint64_t data;
+	uint64_t length;
+	size_t width; /* 1, 2 or 4 */
+};
+
+/* These three return 0, -EINVAL for what is no such object, or target_read's errors. */
+
+/* Not for 2.7. */
+must_check int python_find_text(const struct python_image *image, uint64_t address,
+				struct python_text *ret);
 
 /* Gives a str as UTF-8, or in 2.7 as the bytes it holds, cut to what a profile keeps. */
 must_check int python_read_string(const struct python_image *image, uint64_t address,
