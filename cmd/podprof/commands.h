@@ -17,6 +17,7 @@
 int command_doctor(int argc, char **argv);
 int command_dump(int argc, char **argv);
 int command_record(int argc, char **argv);
+int command_report(int argc, char **argv);
 int command_ps(int argc, char **argv);
 int command_top(int argc, char **argv);
 

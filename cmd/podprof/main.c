@@ -13,6 +13,7 @@ static const struct command {
 	{ "record", "profile a process, a container or a command", command_record },
 	{ "top", "show which functions use the CPU, live", command_top },
 	{ "dump", "print every thread's stack now", command_dump },
+	{ "report", "merge, filter and compare saved profiles, in any format", command_report },
 	{ "ps", "list containers, their processes and their runtimes", command_ps },
 	{ "doctor", "try each step of profiling, and name what blocks it", command_doctor },
 };

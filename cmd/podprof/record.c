@@ -27,8 +27,8 @@ static const char usage[] =
 	"      --tasks            wall mode, with suspended asyncio tasks (Python 3.11 on)\n\n"
 	"  -o, --output FILE      a file, a folder, or - (default: a name of podprof's own);\n"
 	"                         or s3://BUCKET/KEY, or an Azure SAS URL\n"
-	"  -f, --format FORMAT    flamegraph, html, lines, raw, pprof, speedscope or chrometrace\n"
-	"                         (default: by the file's extension)\n"
+	"  -f, --format FORMAT    flamegraph, html, lines, raw, pprof, speedscope, chrometrace,\n"
+	"                         text, dot or pstats (default: by the file's extension)\n"
 	"      --summary FILE     also write, as JSON, what was profiled and how well\n"
 	"  -t, --threads          keep threads apart\n"
 	"      --states           in raw, end each wall-mode stack with why it was waiting\n"
@@ -279,6 +279,8 @@ static int on_window(void *context, const struct profile *profile,
 	if (r < 0)
 		return r;
 	progress_conclude(recording->output, profile, summary);
+	if (recording->spec.options.format->caveat)
+		say("%s", recording->spec.options.format->caveat);
 	return recording->summary ? write_summary(recording->summary, profile, summary, err) : 0;
 }
 

@@ -65,5 +65,6 @@ const struct format_ops format_flamegraph = {
 	.name = "flamegraph",
 	.extension = ".svg",
 	.media_type = "image/svg+xml",
+	.compares = true,
 	.write = write_flamegraph,
 };

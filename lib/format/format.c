@@ -4,10 +4,11 @@
 
 #include "base/choice.h"
 
-const struct format_ops *const formats[] = { &format_flamegraph,  &format_raw,
-					     &format_pprof,       &format_speedscope,
-					     &format_chrometrace, &format_html,
-					     &format_lines,       NULL };
+const struct format_ops *const formats[] = {
+	&format_flamegraph,  &format_raw,  &format_pprof, &format_speedscope,
+	&format_chrometrace, &format_html, &format_lines, &format_text,
+	&format_pstats,      &format_dot,  NULL
+};
 
 #define FORMAT_COUNT (ARRAY_LEN(formats) - 1)
 
@@ -18,7 +19,7 @@ static const struct {
 } other_extensions[] = {
 	{ ".collapsed", &format_raw }, { ".raw", &format_raw },        { ".txt", &format_raw },
 	{ ".pprof", &format_pprof },   { ".pprof.gz", &format_pprof }, { ".pb", &format_pprof },
-	{ ".htm", &format_html },
+	{ ".htm", &format_html },      { ".prof", &format_pstats },    { ".gv", &format_dot },
 };
 
 int format_find(const char *name, const struct format_ops **ret, struct error *err)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "format/tuning.h"
 #include "profile/profile.h"
 
 /* How stacks are shown. A format that has room for every detail (pprof) ignores it. */
@@ -16,7 +17,13 @@ struct format_view {
 	bool full_filenames; /* otherwise the path to a library folder is cut off */
 	/* A profile in the same unit to compare with, or NULL. It is scaled to the same total. */
 	const struct profile *base;
+	const struct format_tuning *tuning; /* NULL for the defaults */
 };
+
+static inline struct format_tuning format_tuning(const struct format_view *view)
+{
+	return view->tuning ? *view->tuning : FORMAT_TUNING_DEFAULTS;
+}
 
 struct format_ops {
 	const char *name;      /* the value of --format */
@@ -24,6 +31,8 @@ struct format_ops {
 	const char *media_type;
 	bool in_time_order; /* it uses profile.timeline, so a job keeps one */
 	bool shows_dossier; /* it uses profile.dossier, so a job keeps one */
+	bool compares;      /* it uses view.base */
+	const char *caveat; /* to tell whoever writes it, or NULL */
 	/* Leaves `out` open; the caller checks the final flush. */
 	int (*write)(const struct profile *profile, const struct format_view *view, FILE *out,
 		     struct error *err);
@@ -32,6 +41,7 @@ struct format_ops {
 extern const struct format_ops format_flamegraph, format_raw, format_pprof;
 extern const struct format_ops format_speedscope, format_chrometrace;
 extern const struct format_ops format_html, format_lines;
+extern const struct format_ops format_text, format_pstats, format_dot;
 
 /* What an annotation can ask for besides. No profile can be written in it, so it is not listed. */
 extern const struct format_ops format_dump;

@@ -207,5 +207,6 @@ const struct format_ops format_html = {
 	.extension = ".html",
 	.media_type = "text/html; charset=utf-8",
 	.shows_dossier = true,
+	.compares = true,
 	.write = write_html,
 };

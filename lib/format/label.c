@@ -4,41 +4,13 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "profile/origin.h"
 
-/* Returns what follows "pythonX.Y/", or the free-threaded "pythonX.Yt/", or NULL. */
-static const char *after_python_folder(const char *path)
-{
-	const char *version = text_after(path, "python");
-	size_t len = version ? strspn(version, "0123456789.") : 0;
-
-	if (len < strlen("3.9"))
-		return NULL;
-	return text_after(version + len, "/") ?: text_after(version + len, "t/");
-}
-
-/* Tells whose code a file is, and finds the name that it is imported by. The innermost library
- * folder counts, since site-packages lies inside the standard library's. */
-static enum label_kind classify(const char *path, const char **ret_short)
-{
-	enum label_kind kind = text_after(path, "<frozen ") ? LABEL_STANDARD : LABEL_APPLICATION;
-
-	*ret_short = path;
-	for (const char *at = path; *at != '\0'; at++) {
-		if (at != path && at[-1] != '/')
-			continue;
-
-		const char *package =
-			text_after(at, "site-packages/") ?: text_after(at, "dist-packages/");
-		const char *library = text_after(at, "lib/") ?: text_after(at, "lib64/");
-		const char *rest = library ? after_python_folder(library) : package;
-
-		if (rest && *rest != '\0') {
-			*ret_short = rest;
-			kind = package ? LABEL_PACKAGE : LABEL_STANDARD;
-		}
-	}
-	return kind;
-}
+static const enum label_kind kinds[] = {
+	[ORIGIN_APPLICATION] = LABEL_APPLICATION,
+	[ORIGIN_PACKAGE] = LABEL_PACKAGE,
+	[ORIGIN_STANDARD] = LABEL_STANDARD,
+};
 
 struct label label_of_frame(const struct profile *profile, size_t frame,
 			    const struct format_view *view)
@@ -50,7 +22,7 @@ struct label label_of_frame(const struct profile *profile, size_t frame,
 
 	if (*path == '\0')
 		return label;
-	label.kind = classify(path, &label.file);
+	label.kind = kinds[origin_of(path, &label.file)];
 	if (view->full_filenames)
 		label.file = path;
 	if (!view->no_line_numbers)

@@ -6,7 +6,6 @@
 
 #include "base/array.h"
 #include "base/clock.h"
-#include "base/text.h"
 #include "format/collapsed_frame.h"
 #include "format/label.h"
 #include "format/read.h"
@@ -79,14 +78,16 @@ static uint64_t microseconds_in(struct slice text)
 
 static int take_austin_mode(struct reader *reader, struct slice name, struct error *err)
 {
-	const char *wanted = reader->merge->sample_type;
+	const struct merge *merge = reader->merge;
 	enum profile_mode mode = PROFILE_WALL;
 
 	name = slice_trim(name);
 	reader->is_full = slice_skip(&name, "full");
-	if (slice_skip(&name, "cpu") || (reader->is_full && text_equal(wanted, "cpu")))
+	if (reader->is_full && merge->has_mode && merge->mode != PROFILE_GIL)
+		mode = merge->mode;
+	else if (slice_skip(&name, "cpu"))
 		mode = PROFILE_CPU;
-	if (slice_skip(&name, "memory") || (reader->is_full && text_equal(wanted, "memory")))
+	else if (slice_skip(&name, "memory"))
 		mode = PROFILE_MEMORY;
 	if (reader->head.mode != PROFILE_COUNTED && reader->head.mode != mode)
 		return error_set(err, -EINVAL,
@@ -146,21 +147,23 @@ static int settle_unit(struct reader *reader, struct error *err)
 	const struct merge *merge = reader->merge;
 	struct profile *head = &reader->head;
 
-	/* Without its comments, an Austin file is taken to be of the default mode. */
+	if (merge->sample_type)
+		return error_set(err, -EINVAL,
+				 "collapsed stacks have no sample types; choose with --mode");
+	/* Without its comments, an Austin file is taken to be of Austin's default mode. */
 	if (reader->is_austin && head->mode == PROFILE_COUNTED)
-		head->mode = merge->count_mode == PROFILE_MEMORY ? PROFILE_MEMORY : PROFILE_WALL;
-	if (!reader->is_austin && (merge->count_period_ns || merge->count_mode == PROFILE_MEMORY)) {
-		head->mode = merge->count_mode;
+		head->mode = merge->has_mode ? merge->mode : PROFILE_WALL;
+	if (!reader->is_austin && (merge->count_period_ns || merge->has_mode)) {
+		head->mode = merge->has_mode ? merge->mode : PROFILE_CPU;
 		head->period_ns = merge->count_period_ns;
 	}
 	reader->scale = 1;
 	if (head->mode != PROFILE_MEMORY && head->mode != PROFILE_COUNTED)
 		reader->scale = reader->is_austin ? NS_PER_US : head->period_ns;
-	if (merge->sample_type && !text_equal(merge->sample_type, profile_mode_name(head->mode)))
-		return error_set(err, -EINVAL, "it has no sample type \"%.40s\"; choose from %s",
-				 merge->sample_type,
-				 reader->is_full ? "wall, cpu, memory"
-						 : profile_mode_name(head->mode));
+	if (reader->scale == 0)
+		return error_set(err, -EINVAL,
+				 "it holds counts, not time; give the --rate that it was recorded "
+				 "at, or leave --mode out");
 	return 0;
 }
 

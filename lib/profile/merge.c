@@ -1,7 +1,5 @@
 #include "profile/merge.h"
 
-#include <string.h>
-
 #include "base/text.h"
 
 void merge_deinit(struct merge *merge)
@@ -19,7 +17,7 @@ int merge_check_units(const struct profile *profile, const char *name, const str
 {
 	if (profile->mode == other->mode && text_equal(profile->type, other->type))
 		return 0;
-	return error_set(err, -EINVAL, "%.240s measures %s/%s, but %.240s measures %s/%s", name,
+	return error_set(err, -EDOM, "%.240s measures %s/%s, but %.240s measures %s/%s", name,
 			 measure_of(profile), profile_unit(profile->mode), other_name,
 			 measure_of(other), profile_unit(other->mode));
 }
@@ -35,10 +33,12 @@ static uint64_t least_known(uint64_t a, uint64_t b)
 	return a && b ? MIN(a, b) : MAX(a, b);
 }
 
-static bool is_in_range(const struct merge *merge, const struct profile *head)
+static bool is_wanted(const struct merge *merge, const struct profile *head)
 {
 	uint64_t end_ns = add_capped(head->start_wall_ns, MAX(head->duration_ns, 1));
 
+	if (merge->has_mode && (head->mode != merge->mode || *head->type))
+		return false;
 	return end_ns > merge->since_wall_ns &&
 	       head->start_wall_ns < (merge->until_wall_ns ?: UINT64_MAX);
 }
@@ -52,7 +52,7 @@ int merge_begin(struct merge *merge, const char *source, const struct profile *h
 		return error_set(err, -EINVAL,
 				 "it does not say when it was recorded; leave it, or the time "
 				 "range, out");
-	if (!is_in_range(merge, head)) {
+	if (!is_wanted(merge, head)) {
 		merge->passed_over++;
 		return 0;
 	}
@@ -63,7 +63,7 @@ int merge_begin(struct merge *merge, const char *source, const struct profile *h
 		text_copy(sum->title, sizeof(sum->title), head->title);
 	}
 	if (merge_check_units(head, "it", sum, buffer_text(&merge->first_source), err) < 0)
-		return error_advise(err, -EINVAL, "merge only profiles of one kind");
+		return error_advise(err, -EDOM, "only profiles of one kind can be merged");
 	if (!text_equal(sum->title, head->title))
 		sum->title[0] = '\0';
 	sum->period_ns = least_known(sum->period_ns, head->period_ns);
@@ -71,17 +71,6 @@ int merge_begin(struct merge *merge, const char *source, const struct profile *h
 	sum->duration_ns = add_capped(sum->duration_ns, head->duration_ns);
 	merge->merged++;
 	return 1;
-}
-
-static int add_root_mark(struct profile *profile, const char *mark, uint32_t *ret_stack)
-{
-	struct profile_frame frame = { 0 };
-	uint32_t number = 0;
-
-	int r = profile_add_string(profile, mark, strlen(mark), &frame.function);
-	if (r == 0)
-		r = profile_add_frame(profile, frame, &number);
-	return r < 0 ? r : profile_add_stack(profile, PROFILE_NO_STACK, number, ret_stack);
 }
 
 int merge_check_size(const struct merge *merge, struct error *err)
@@ -103,8 +92,8 @@ int merge_add(struct merge *merge, const uint32_t *frames, size_t depth,
 
 	sample.stack = PROFILE_NO_STACK;
 	if (depth == 0 || first > 0)
-		r = add_root_mark(profile, depth ? MERGE_CUT_MARK : MERGE_EMPTY_MARK,
-				  &sample.stack);
+		r = profile_add_mark(profile, depth ? MERGE_CUT_MARK : MERGE_EMPTY_MARK,
+				     &sample.stack);
 	for (size_t i = first; r == 0 && i < depth; i++)
 		r = profile_add_stack(profile, sample.stack, frames[i], &sample.stack);
 	if (r == 0)

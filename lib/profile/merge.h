@@ -16,13 +16,14 @@ struct merge {
 	uint64_t until_wall_ns;
 	/* Which values to take from a file that has several, or NULL for its default. */
 	const char *sample_type;
-	/* What a count stands for in a file that does not say. Without a period it stays a count,
-	 * unless the mode is memory: then it is a byte. */
-	enum profile_mode count_mode;
+	/* Only profiles of this mode. It also says what a bare count measures. */
+	bool has_mode;
+	enum profile_mode mode;
+	/* The time that a bare count stands for. With none it stays a count, or is a byte. */
 	uint64_t count_period_ns;
 
 	size_t merged;              /* how many profiles were added */
-	size_t passed_over;         /* and how many lay outside the time range */
+	size_t passed_over;         /* and how many were of another time or mode */
 	struct buffer first_source; /* the name of the first that was added */
 };
 
@@ -31,7 +32,7 @@ void merge_deinit(struct merge *merge);
 #define auto_merge __attribute__((cleanup(merge_deinit)))
 
 /* Announces a profile, of which `head` holds all but tables and totals. Returns 1 if its samples
- * are to follow, 0 if it lies outside the time range, or -EINVAL if it measures something else than
+ * are to follow, 0 if it is passed over, or -EDOM if it measures something else than
  * those before. Durations add up, the earliest start and the shortest period are kept, and so is a
  * title that all share. */
 must_check int merge_begin(struct merge *merge, const char *source, const struct profile *head,
@@ -45,7 +46,7 @@ must_check int merge_add(struct merge *merge, const uint32_t *frames, size_t dep
 /* Returns -EFBIG once the sum has outgrown its limit. merge_add checks this itself. */
 must_check int merge_check_size(const struct merge *merge, struct error *err);
 
-/* Returns -EINVAL, naming both and their units, unless they measure the same. */
+/* Returns -EDOM, naming both and their units, unless they measure the same. */
 must_check int merge_check_units(const struct profile *profile, const char *name,
 				 const struct profile *other, const char *other_name,
 				 struct error *err);

@@ -97,6 +97,17 @@ int profile_add_stack(struct profile *profile, uint32_t caller, uint32_t frame, 
 	return 0;
 }
 
+int profile_add_mark(struct profile *profile, const char *mark, uint32_t *ret_stack)
+{
+	struct profile_frame frame = { 0 };
+	uint32_t number = 0;
+
+	int r = profile_add_string(profile, mark, strlen(mark), &frame.function);
+	if (r == 0)
+		r = profile_add_frame(profile, frame, &number);
+	return r < 0 ? r : profile_add_stack(profile, PROFILE_NO_STACK, number, ret_stack);
+}
+
 int profile_add_thread(struct profile *profile, struct profile_thread thread, uint32_t *ret)
 {
 	if (thread.name >= profile->strings.count || thread.command >= profile->strings.count)
@@ -122,6 +133,25 @@ int profile_add_sample(struct profile *profile, struct profile_sample sample)
 	profile->total_count += sample.count;
 	profile->total_weight += sample.weight;
 	return 0;
+}
+
+#define swap(a, b)                   \
+	do {                         \
+		typeof(a) was = (a); \
+		(a) = (b);           \
+		(b) = was;           \
+	} while (0)
+
+void profile_swap_samples(struct profile *a, struct profile *b)
+{
+	swap(a->total_count, b->total_count);
+	swap(a->total_weight, b->total_weight);
+	swap(a->strings, b->strings);
+	swap(a->frames, b->frames);
+	swap(a->stacks, b->stacks);
+	swap(a->threads, b->threads);
+	swap(a->samples, b->samples);
+	swap(a->text, b->text);
 }
 
 const char *profile_string(const struct profile *profile, size_t number)

@@ -114,10 +114,15 @@ must_check int profile_add_stack(struct profile *profile, uint32_t caller, uint3
 				 uint32_t *ret);
 must_check int profile_add_thread(struct profile *profile, struct profile_thread thread,
 				  uint32_t *ret);
+/* A stack of one frame, such as "[truncated]". */
+must_check int profile_add_mark(struct profile *profile, const char *mark, uint32_t *ret_stack);
 
 /* Adds to the row of this stack, thread and state. Also returns -ERANGE if a total would overflow.
  */
 must_check int profile_add_sample(struct profile *profile, struct profile_sample sample);
+
+/* Exchanges the samples, with all that they refer to. What describes the recordings stays. */
+void profile_swap_samples(struct profile *a, struct profile *b);
 
 /* The results are valid until the next addition. */
 const char *profile_string(const struct profile *profile, size_t number);

@@ -110,7 +110,7 @@ int bucket_get(struct bucket *bucket, const char *key, size_t limit, struct buff
 
 /* `token` is that of the page to get, and becomes that of the next, or "". */
 static int get_page(struct bucket *bucket, const char *prefix, struct buffer *token,
-		    struct listing *ret, struct error *err)
+		    struct bucket_page *ret, struct error *err)
 {
 	auto_buffer struct buffer query = { 0 };
 	auto_buffer struct buffer page = { 0 };
@@ -128,7 +128,7 @@ static int get_page(struct bucket *bucket, const char *prefix, struct buffer *to
 		r = get(bucket, (struct delivery){ .key = "", .query = query.data }, MAX_PAGE,
 			&page, err);
 	if (r == 0)
-		r = listing_parse(ret, buffer_text(&page), page.len, err);
+		r = bucket_page_parse(ret, buffer_text(&page), page.len, err);
 	if (r < 0)
 		return r;
 	if (ret->is_truncated &&
@@ -149,7 +149,7 @@ int bucket_list(struct bucket *bucket, const char *prefix,
 	int r;
 
 	do {
-		auto_listing struct listing listing = { 0 };
+		auto_bucket_page struct bucket_page listing = { 0 };
 
 		r = get_page(bucket, prefix, &token, &listing, err);
 		if (r < 0)

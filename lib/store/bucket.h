@@ -2,7 +2,7 @@
  * times. The server and the keys are chosen as for an upload. No error holds a secret. */
 #pragma once
 
-#include "store/listing.h"
+#include "store/bucket_page.h"
 #include "store/settings.h"
 
 struct bucket;

@@ -11,7 +11,7 @@ struct listed_object {
 	uint64_t modified_wall_ns; /* 0 if unknown */
 };
 
-struct listing {
+struct bucket_page {
 	struct listed_object *objects;
 	size_t count;
 	size_t capacity;
@@ -20,7 +20,7 @@ struct listing {
 };
 
 /* `listing` starts zeroed, and needs its deinit even after a failure. */
-must_check int listing_parse(struct listing *listing, const char *xml, size_t len,
-			     struct error *err);
-void listing_deinit(struct listing *listing);
-#define auto_listing __attribute__((cleanup(listing_deinit)))
+must_check int bucket_page_parse(struct bucket_page *listing, const char *xml, size_t len,
+				 struct error *err);
+void bucket_page_deinit(struct bucket_page *listing);
+#define auto_bucket_page __attribute__((cleanup(bucket_page_deinit)))

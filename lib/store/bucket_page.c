@@ -1,4 +1,4 @@
-#include "store/listing.h"
+#include "store/bucket_page.h"
 
 #include <expat.h>
 #include <limits.h>
@@ -10,7 +10,7 @@
 #include "base/text.h"
 
 struct parser {
-	struct listing *listing;
+	struct bucket_page *listing;
 	struct listed_object object; /* the one that is being read */
 	struct buffer text;          /* since the last element began */
 	bool is_listing;
@@ -44,7 +44,7 @@ static uint64_t parse_time(const char *text)
 
 static void keep_object(struct parser *parser)
 {
-	struct listing *listing = parser->listing;
+	struct bucket_page *listing = parser->listing;
 
 	if (array_reserve(&listing->objects, &listing->capacity, listing->count + 1) < 0) {
 		parser->lacks_memory = true;
@@ -76,7 +76,7 @@ static void on_end(void *context, const char *name)
 	}
 }
 
-int listing_parse(struct listing *listing, const char *xml, size_t len, struct error *err)
+int bucket_page_parse(struct bucket_page *listing, const char *xml, size_t len, struct error *err)
 {
 	struct parser parser = { .listing = listing };
 	XML_Parser expat = XML_ParserCreate(NULL);
@@ -100,7 +100,7 @@ int listing_parse(struct listing *listing, const char *xml, size_t len, struct e
 	return 0;
 }
 
-void listing_deinit(struct listing *listing)
+void bucket_page_deinit(struct bucket_page *listing)
 {
 	for (size_t i = 0; i < listing->count; i++)
 		free(listing->objects[i].key);

@@ -1,0 +1,167 @@
+#include "format/call_graph.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+#define UNREACHED SIZE_MAX
+
+enum direction {
+	TO_CALLEES,
+	TO_CALLERS,
+};
+
+/* "run" also names Thread.run. */
+static bool is_named(const struct label *label, const char *pattern)
+{
+	const char *dot = strrchr(label->name, '.');
+
+	return text_equal(label->name, pattern) || (dot && text_equal(dot + 1, pattern)) ||
+	       fnmatch(pattern, label->name, 0) == 0;
+}
+
+/* Gives the distance 0 to what `pattern` names. */
+static int start_at_name(const struct call_graph *graph, const char *pattern, size_t *distances,
+			 struct error *err)
+{
+	bool is_found = false;
+
+	for (size_t i = 0; i < glossary_count(&graph->labels); i++) {
+		if (is_named(glossary_label(&graph->labels, i), pattern)) {
+			distances[i] = 0;
+			is_found = true;
+		}
+	}
+	if (is_found)
+		return 0;
+	return error_set(err, -ENOENT,
+			 "no function is called \"%.100s\"; give a name that the table lists, in "
+			 "which * may stand for any text",
+			 pattern);
+}
+
+static int start_at_roots(struct call_graph *graph, const struct profile *profile,
+			  const struct format_view *view, size_t *distances, struct error *err)
+{
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		const struct profile_stack *stack = profile_stack(profile, i);
+		uint32_t node;
+
+		if (stack->depth > 1)
+			continue;
+		if (glossary_add(&graph->labels, label_of_frame(profile, stack->frame, view),
+				 &node))
+			return error_no_memory(err);
+		distances[node] = 0;
+	}
+	return 0;
+}
+
+/* A stack's calls were found from its root on, so few rounds in that order settle all. */
+static void spread(const struct tally *tally, enum direction direction, size_t *distances)
+{
+	size_t count = tally->calls.count;
+
+	for (bool has_changed = true; has_changed;) {
+		has_changed = false;
+		for (size_t i = 0; i < count; i++) {
+			bool is_down = direction == TO_CALLEES;
+			const struct tally_call *call =
+				tally_call(tally, is_down ? i : count - 1 - i);
+			size_t from = distances[is_down ? call->caller : call->callee];
+			size_t *to = &distances[is_down ? call->callee : call->caller];
+
+			if (from != UNREACHED && from + 1 < *to) {
+				*to = from + 1;
+				has_changed = true;
+			}
+		}
+	}
+}
+
+/* Hides what is too far from the functions that `pattern` names, or with NULL from the roots. */
+static int hide_distant(struct call_graph *graph, const struct profile *profile,
+			const struct format_view *view, const char *pattern,
+			enum direction direction, struct error *err)
+{
+	size_t count = glossary_count(&graph->labels);
+	size_t depth = format_tuning(view).depth;
+	auto_free size_t *distances = calloc(count + 1, sizeof(*distances));
+
+	if (!distances)
+		return error_no_memory(err);
+	for (size_t i = 0; i < count; i++)
+		distances[i] = UNREACHED;
+
+	int r = pattern ? start_at_name(graph, pattern, distances, err)
+			: start_at_roots(graph, profile, view, distances, err);
+	if (r < 0)
+		return r;
+	spread(&graph->tally, direction, distances);
+	for (size_t i = 0; i < count; i++)
+		graph->shows_node[i] &= distances[i] != UNREACHED && distances[i] <= depth;
+	return 0;
+}
+
+static bool reaches(const struct tally_row *spent, double percent, const struct profile *profile)
+{
+	return spent->total.weight > 0 &&
+	       100 * (double)spent->total.weight >= percent * (double)profile->total_weight;
+}
+
+static int choose_nodes(struct call_graph *graph, const struct profile *profile,
+			const struct format_view *view, struct error *err)
+{
+	struct format_tuning tuning = format_tuning(view);
+	int r = 0;
+
+	for (size_t i = 0; i < glossary_count(&graph->labels); i++) {
+		graph->shows_node[i] = reaches(&graph->tally.rows[i], tuning.node_percent, profile);
+		graph->sampled += graph->tally.rows[i].total.weight > 0;
+	}
+	if (tuning.root || (!tuning.leaf && tuning.depth != SIZE_MAX))
+		r = hide_distant(graph, profile, view, tuning.root, TO_CALLEES, err);
+	if (r == 0 && tuning.leaf)
+		r = hide_distant(graph, profile, view, tuning.leaf, TO_CALLERS, err);
+	for (size_t i = 0; i < glossary_count(&graph->labels); i++)
+		graph->shown += graph->shows_node[i];
+	return r;
+}
+
+int call_graph_build(struct call_graph *graph, const struct profile *profile,
+		     const struct format_view *view, struct error *err)
+{
+	struct format_tuning tuning = format_tuning(view);
+	struct format_view labelling = *view;
+
+	*graph = (struct call_graph){ 0 };
+	labelling.by_function = !tuning.by_line;
+	int r = glossary_tally(&graph->labels, &graph->tally, profile, &labelling, TALLY_CALLS,
+			       err);
+	if (r < 0)
+		return r;
+	graph->shows_node = calloc(glossary_count(&graph->labels) + 1, sizeof(bool));
+	graph->shows_call = calloc(graph->tally.calls.count + 1, sizeof(bool));
+	if (!graph->shows_node || !graph->shows_call)
+		return error_no_memory(err);
+
+	r = choose_nodes(graph, profile, &labelling, err);
+	for (size_t i = 0; i < graph->tally.calls.count; i++) {
+		const struct tally_call *call = tally_call(&graph->tally, i);
+
+		graph->shows_call[i] = graph->shows_node[call->caller] &&
+				       graph->shows_node[call->callee] &&
+				       reaches(&call->spent, tuning.edge_percent, profile);
+	}
+	return r;
+}
+
+void call_graph_deinit(struct call_graph *graph)
+{
+	glossary_deinit(&graph->labels);
+	tally_deinit(&graph->tally);
+	free(graph->shows_node);
+	free(graph->shows_call);
+}

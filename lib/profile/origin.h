@@ -1,0 +1,17 @@
+/* Whose code a file is, going by its path. */
+#pragma once
+
+#include <stdbool.h>
+
+enum origin {
+	ORIGIN_APPLICATION,
+	ORIGIN_PACKAGE,  /* installed beside the application */
+	ORIGIN_STANDARD, /* the runtime's own library */
+};
+
+/* Also finds the end of `path` that a library's file is imported by; of any other, all of it. */
+enum origin origin_of(const char *path, const char **ret_short);
+
+/* Whether a function belongs to a module that a person named, as `shop.cart`, `cart.py`, `/app` or
+ * Go's `net/http`. A library is never part of an application that it is merely installed under. */
+bool origin_is_module(const char *module, const char *function, const char *path);
