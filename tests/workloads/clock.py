@@ -1,8 +1,11 @@
 """A stack that tells the time: it is always in a function named at_MILLISECONDS_SINCE_1970.
 
+usage: clock.py [spin]    (sleeps, unless told to spin)
+
 The earliest such name in a profile dates its first sample, whatever the profiler says of itself.
 The name is that of the end of the function's step, so the date is never too early.
 """
+import sys
 import time
 import types
 
@@ -10,7 +13,9 @@ STEP_MS = 5
 
 
 def wait_until(ms):
-    time.sleep(max(0, ms / 1000 - time.time()))
+    while (left := ms / 1000 - time.time()) > 0:
+        if "spin" not in sys.argv:
+            time.sleep(left)
 
 
 functions = []  # kept, so that a name can still be read after its step
