@@ -1,5 +1,6 @@
 #include "output.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -46,11 +47,22 @@ char *output_scratch_folder(const char *path, char out[PATH_MAX])
 	return out;
 }
 
+/* Opened again by name, it would have an offset of its own, and a socket would not open at all. */
+static FILE *open_standard_output(void)
+{
+	auto_close int fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	FILE *stream = fd < 0 ? NULL : fdopen(fd, "w");
+
+	if (stream)
+		fd_take(&fd);
+	return stream;
+}
+
 int output_open(struct output *output, const char *path, struct error *err)
 {
 	*output = (struct output){ .path = path };
 	if (is_special(path)) {
-		output->stream = fopen(text_equal(path, "-") ? "/dev/stdout" : path, "ae");
+		output->stream = text_equal(path, "-") ? open_standard_output() : fopen(path, "ae");
 		return output->stream ? 0 : advise(err, error_sys(err, -errno, "write %s", path));
 	}
 

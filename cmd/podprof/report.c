@@ -26,7 +26,9 @@ static void make_title(struct profile *profile, const struct merge *merge,
 	char count[CAPTION_SIZE];
 
 	caption_count(merge->merged, "profile", count);
-	if (merge->merged <= 1)
+	if (merge->merged == 0)
+		text_copy(title, sizeof(title), name);
+	else if (merge->merged == 1)
 		text_copy(title, sizeof(title),
 			  *profile->title ? name : buffer_text(&merge->first_source));
 	else if (*profile->title || side->count == 1)

@@ -32,6 +32,18 @@ static int refuse_size(const char *name, struct error *err)
 			 READ_MAX_INPUT / MIB);
 }
 
+/* An empty file may be a recording with no samples, or what a failed copy left. */
+static int read_content(struct merge *merge, const char *name, const struct buffer *content,
+			struct error *err)
+{
+	size_t seen = merge->merged + merge->passed_over;
+
+	int r = read_profile(merge, name, buffer_text(content), content->len, err);
+	if (r == 0 && merge->merged + merge->passed_over == seen)
+		say("%s is empty", name);
+	return r;
+}
+
 static int read_descriptor(struct merge *merge, int fd, const char *name, struct error *err)
 {
 	auto_buffer struct buffer content = { 0 };
@@ -43,7 +55,7 @@ static int read_descriptor(struct merge *merge, int fd, const char *name, struct
 	int r = file_read_fd(fd, READ_MAX_INPUT, &content, err);
 	if (r < 0)
 		return r == -EFBIG ? refuse_size(name, err) : error_wrap(err, r, "%.300s", name);
-	return read_profile(merge, name, buffer_text(&content), content.len, err);
+	return read_content(merge, name, &content, err);
 }
 
 static int read_file(struct merge *merge, const char *path, struct error *err)
@@ -119,9 +131,7 @@ static int read_object(struct merge *merge, struct bucket *bucket, const char *k
 
 	bucket_url(bucket, key, &url);
 	int r = bucket_get(bucket, key, READ_MAX_INPUT, &content, err);
-	return r < 0 ? r
-		     : read_profile(merge, buffer_text(&url), buffer_text(&content), content.len,
-				    err);
+	return r < 0 ? r : read_content(merge, buffer_text(&url), &content, err);
 }
 
 /* "shop/web" is a folder, as on the node, so it does not take in "shop/web-canary". */

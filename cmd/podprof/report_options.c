@@ -34,7 +34,7 @@ static const char usage[] =
 	"      --ignore PATTERN   stacks with none\n"
 	"      --only MODULE,...  these modules' frames; the rest is charged to their callers\n\n"
 	"The table:\n"
-	"      --sort own|total   (default own)\n"
+	"      --sort self|total  (default self)\n"
 	"      --top N|all        how many rows (default 30)\n"
 	"      --lines            a row, or in dot a node, for each line\n\n"
 	"The call graph, dot:\n"
@@ -165,7 +165,7 @@ static int parse_count(const char *text, size_t *ret, struct error *err)
 static int take_table_option(struct format_tuning *tuning, int option, struct error *err)
 {
 	/* Each pair after the first is what other tools call them. */
-	static const char *const orders[] = { "own",  "total", "self",    "cumulative",
+	static const char *const orders[] = { "self", "total", "own",     "cumulative",
 					      "flat", "cum",   "tottime", "cumtime" };
 
 	if (option == OPTION_TOP) {

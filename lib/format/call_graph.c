@@ -13,6 +13,11 @@ enum direction {
 	TO_CALLERS,
 };
 
+static uint32_t node_of(const struct call_graph *graph, const struct profile *profile, size_t stack)
+{
+	return graph->labels.of_frames[profile_stack(profile, stack)->frame];
+}
+
 /* "run" also names Thread.run. */
 static bool is_named(const struct label *label, const char *pattern)
 {
@@ -42,21 +47,12 @@ static int start_at_name(const struct call_graph *graph, const char *pattern, si
 			 pattern);
 }
 
-static int start_at_roots(struct call_graph *graph, const struct profile *profile,
-			  const struct format_view *view, size_t *distances, struct error *err)
+static void start_at_roots(const struct call_graph *graph, const struct profile *profile,
+			   size_t *distances)
 {
-	for (size_t i = 0; i < profile->stacks.count; i++) {
-		const struct profile_stack *stack = profile_stack(profile, i);
-		uint32_t node;
-
-		if (stack->depth > 1)
-			continue;
-		if (glossary_add(&graph->labels, label_of_frame(profile, stack->frame, view),
-				 &node))
-			return error_no_memory(err);
-		distances[node] = 0;
-	}
-	return 0;
+	for (size_t i = 0; i < profile->stacks.count; i++)
+		if (profile_stack(profile, i)->depth == 1)
+			distances[node_of(graph, profile, i)] = 0;
 }
 
 /* A stack's calls were found from its root on, so few rounds in that order settle all. */
@@ -95,10 +91,10 @@ static int hide_distant(struct call_graph *graph, const struct profile *profile,
 	for (size_t i = 0; i < count; i++)
 		distances[i] = UNREACHED;
 
-	int r = pattern ? start_at_name(graph, pattern, distances, err)
-			: start_at_roots(graph, profile, view, distances, err);
-	if (r < 0)
-		return r;
+	if (!pattern)
+		start_at_roots(graph, profile, distances);
+	else if (start_at_name(graph, pattern, distances, err) < 0)
+		return -ENOENT;
 	spread(&graph->tally, direction, distances);
 	for (size_t i = 0; i < count; i++)
 		graph->shows_node[i] &= distances[i] != UNREACHED && distances[i] <= depth;
@@ -109,6 +105,22 @@ static bool reaches(const struct tally_row *spent, double percent, const struct 
 {
 	return spent->total.weight > 0 &&
 	       100 * (double)spent->total.weight >= percent * (double)profile->total_weight;
+}
+
+/* Of equals, a caller comes before its callee: it has spent less itself. */
+static int compare_nodes(const void *a, const void *b, void *context)
+{
+	const struct call_graph *graph = context;
+	const uint32_t nodes[] = { *(const uint32_t *)a, *(const uint32_t *)b };
+	const struct tally_row *first = &graph->tally.rows[nodes[0]];
+	const struct tally_row *second = &graph->tally.rows[nodes[1]];
+
+	if (first->total.weight != second->total.weight)
+		return first->total.weight > second->total.weight ? -1 : 1;
+	if (first->own.weight != second->own.weight)
+		return first->own.weight < second->own.weight ? -1 : 1;
+	return label_compare(glossary_label(&graph->labels, nodes[0]),
+			     glossary_label(&graph->labels, nodes[1]));
 }
 
 static int choose_nodes(struct call_graph *graph, const struct profile *profile,
@@ -126,8 +138,41 @@ static int choose_nodes(struct call_graph *graph, const struct profile *profile,
 	if (r == 0 && tuning.leaf)
 		r = hide_distant(graph, profile, view, tuning.leaf, TO_CALLERS, err);
 	for (size_t i = 0; i < glossary_count(&graph->labels); i++)
-		graph->shown += graph->shows_node[i];
+		if (graph->shows_node[i])
+			graph->order[graph->shown++] = (uint32_t)i;
+	qsort_r(graph->order, graph->shown, sizeof(*graph->order), compare_nodes, graph);
 	return r;
+}
+
+/* Without these, a function whose callers are all small would float beside the graph. */
+static int find_far_callers(struct call_graph *graph, const struct profile *profile)
+{
+	size_t count = glossary_count(&graph->labels);
+	auto_free uint32_t *shown_above = calloc(profile->stacks.count + 1, sizeof(uint32_t));
+	auto_free bool *is_called = calloc(count + 1, sizeof(bool));
+
+	if (!shown_above || !is_called)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++)
+		graph->far_callers[i] = CALL_GRAPH_NO_NODE;
+	for (size_t i = 0; i < graph->tally.calls.count; i++) {
+		const struct tally_call *call = tally_call(&graph->tally, i);
+
+		is_called[call->callee] |= graph->shows_call[i] && call->caller != call->callee;
+	}
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		uint32_t caller = profile_stack(profile, i)->caller;
+		uint32_t above =
+			caller == PROFILE_NO_STACK ? CALL_GRAPH_NO_NODE : shown_above[caller];
+		uint32_t node = node_of(graph, profile, i);
+
+		shown_above[i] = graph->shows_node[node] ? node : above;
+		if (!is_called[node] && above != CALL_GRAPH_NO_NODE && above != node) {
+			graph->far_callers[node] = above;
+			is_called[node] = true;
+		}
+	}
+	return 0;
 }
 
 int call_graph_build(struct call_graph *graph, const struct profile *profile,
@@ -144,7 +189,9 @@ int call_graph_build(struct call_graph *graph, const struct profile *profile,
 		return r;
 	graph->shows_node = calloc(glossary_count(&graph->labels) + 1, sizeof(bool));
 	graph->shows_call = calloc(graph->tally.calls.count + 1, sizeof(bool));
-	if (!graph->shows_node || !graph->shows_call)
+	graph->far_callers = calloc(glossary_count(&graph->labels) + 1, sizeof(uint32_t));
+	graph->order = calloc(glossary_count(&graph->labels) + 1, sizeof(uint32_t));
+	if (!graph->shows_node || !graph->shows_call || !graph->far_callers || !graph->order)
 		return error_no_memory(err);
 
 	r = choose_nodes(graph, profile, &labelling, err);
@@ -155,7 +202,7 @@ int call_graph_build(struct call_graph *graph, const struct profile *profile,
 				       graph->shows_node[call->callee] &&
 				       reaches(&call->spent, tuning.edge_percent, profile);
 	}
-	return r;
+	return r == 0 && find_far_callers(graph, profile) < 0 ? error_no_memory(err) : r;
 }
 
 void call_graph_deinit(struct call_graph *graph)
@@ -164,4 +211,6 @@ void call_graph_deinit(struct call_graph *graph)
 	tally_deinit(&graph->tally);
 	free(graph->shows_node);
 	free(graph->shows_call);
+	free(graph->far_callers);
+	free(graph->order);
 }

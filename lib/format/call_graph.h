@@ -3,13 +3,18 @@
 
 #include "format/glossary.h"
 
+#define CALL_GRAPH_NO_NODE UINT32_MAX
+
 struct call_graph {
 	struct glossary labels;
 	struct tally tally;
 	bool *shows_node; /* for each label */
 	bool *shows_call; /* for each of the tally's */
-	size_t shown;     /* nodes */
-	size_t sampled;   /* and how many there would be with nothing left out */
+	/* For a node to which no call is shown, a shown one from which it was reached. */
+	uint32_t *far_callers;
+	uint32_t *order; /* the shown nodes, the largest total first */
+	size_t shown;    /* nodes */
+	size_t sampled;  /* and how many there would be with nothing left out */
 };
 
 /* Returns -ENOENT if the tuning's root or leaf names no function. */

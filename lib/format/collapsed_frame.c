@@ -129,19 +129,21 @@ static const char *find_place(struct slice text)
 	return memmem(text.text, text.len, " (", 2) ? memrchr(text.text, '(', text.len) : NULL;
 }
 
+static bool parse_thread(struct slice text, struct collapsed_frame *frame)
+{
+	frame->kind = COLLAPSED_THREAD;
+	if (!slice_skip(&text, "thread (") || !take_id(&text, &frame->number) ||
+	    !slice_skip(&text, ")") || (text.len > 0 && !slice_skip(&text, ":")))
+		return false;
+	frame->name = slice_trim(text);
+	return true;
+}
+
 static struct collapsed_frame parse_plain(struct slice text)
 {
 	struct collapsed_frame frame = { .name = text, .file = { "", 0 } };
-	struct slice rest = text;
-	uint32_t tid;
-
-	if (slice_skip(&rest, "thread (") && take_id(&rest, &tid) && slice_skip(&rest, ")") &&
-	    (rest.len == 0 || slice_skip(&rest, ":")))
-		return (struct collapsed_frame){ .kind = COLLAPSED_THREAD,
-						 .name = slice_trim(rest),
-						 .number = tid };
-
 	const char *bracket = find_place(text);
+
 	if (bracket && bracket[-1] == ' ' && bracket[1] != ')') {
 		frame.name = slice_between(text.text, bracket - 1);
 		frame.file = slice_between(bracket + 1, slice_end(text) - 1);
@@ -189,13 +191,17 @@ static struct slice take_text(struct slice *stack)
 	return slice_trim(text);
 }
 
-struct collapsed_frame collapsed_take_frame(struct slice *stack, bool is_austin)
+struct collapsed_frame collapsed_take_frame(struct slice *stack, bool is_austin, bool at_root)
 {
-	struct collapsed_frame frame;
+	struct collapsed_frame frame = { 0 };
 
 	if (is_austin)
 		return parse_austin(take_text(stack));
-	return take_process(stack, &frame) ? frame : parse_plain(take_text(stack));
+	if (at_root && take_process(stack, &frame))
+		return frame;
+
+	struct slice text = take_text(stack);
+	return at_root && parse_thread(text, &frame) ? frame : parse_plain(text);
 }
 
 bool collapsed_is_austin(struct slice stack)

@@ -25,8 +25,9 @@ struct collapsed_frame {
 	uint32_t number; /* a line, PID or TID */
 };
 
-/* Takes the next frame, and its semicolon, from the front of `stack`. */
-struct collapsed_frame collapsed_take_frame(struct slice *stack, bool is_austin);
+/* Takes the next frame, and its semicolon, from the front of `stack`. A process or a thread can
+ * only be `at_root`, before the first function. */
+struct collapsed_frame collapsed_take_frame(struct slice *stack, bool is_austin, bool at_root);
 
 /* Whether the stack starts with Austin's process and thread. */
 bool collapsed_is_austin(struct slice stack);

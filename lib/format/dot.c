@@ -8,7 +8,8 @@
 #include "format/headline.h"
 
 #define FONT "Helvetica,Arial,sans-serif"
-#define LINE_CELLS 44
+#define LINE_CELLS 48
+#define PLACE_CELLS 26
 #define SMALLEST_POINTS 11
 #define LARGEST_POINTS 24
 #define THINNEST_EDGE 0.8
@@ -51,12 +52,12 @@ static void put_text(FILE *out, const char *text)
 }
 
 /* The end of a path, or of a name with its package, is what tells it from others. */
-static void put_line(FILE *out, const char *text)
+static void put_line(FILE *out, const char *text, size_t wanted_cells)
 {
 	char fitted[LABEL_TEXT_SIZE];
 	const char *end = text;
 
-	while (caption_cells(end) > LINE_CELLS - 2 && strchr(end + 1, '/'))
+	while (caption_cells(end) > wanted_cells && strchr(end + 1, '/'))
 		end = strchr(end + 1, '/');
 	if (end != text)
 		fputs("\u2026", out);
@@ -79,13 +80,13 @@ static void put_node(FILE *out, const struct profile *profile, const struct call
 	char text[LABEL_TEXT_SIZE];
 
 	fprintf(out, "\tn%zu [label=\"", number);
-	put_line(out, label->name);
+	put_line(out, label->name, LINE_CELLS);
 	if (*label_place(label, text))
-		put_line(out, text);
+		put_line(out, text, PLACE_CELLS);
 	fprintf(out, "%.1f%% \u00b7 %s", 100 * total,
 		caption_weight(profile->mode, row->total.weight, text));
 	if (row->own.weight > 0)
-		fprintf(out, "\\nown %.1f%%", 100 * own);
+		fprintf(out, "\\nself %.1f%%", 100 * own);
 	fprintf(out, "\", fontsize=%.0f",
 		SMALLEST_POINTS + (LARGEST_POINTS - SMALLEST_POINTS) * sqrt(own));
 	put_colour(out, "fillcolor", &fill_ramp, total);
@@ -116,7 +117,7 @@ static void put_heading(FILE *out, const struct profile *profile, const struct c
 	if (graph->sampled == 0)
 		fprintf(out, "\\l%s", headline_if_empty(profile));
 	else
-		fprintf(out, "\\l%zu of %s. Redder: more in total. Larger: more of its own.",
+		fprintf(out, "\\l%zu of %s. Redder: more in total. Larger: more in itself.",
 			graph->shown, caption_count(graph->sampled, "node", text));
 	if (graph->tally.lacks_calls)
 		fputs("\\lThere was no memory for some of the calls.", out);
@@ -140,12 +141,16 @@ static int write_dot(const struct profile *profile, const struct format_view *vi
 	      "\", fontsize=10, fontcolor=\"#444a54\", arrowsize=0.6];\n",
 	      out);
 	put_heading(out, profile, &graph);
-	for (size_t i = 0; i < glossary_count(&graph.labels); i++)
-		if (graph.shows_node[i])
-			put_node(out, profile, &graph, i);
+	/* Graphviz breaks cycles by walking from the first node, which so ends up on top. */
+	for (size_t i = 0; i < graph.shown; i++)
+		put_node(out, profile, &graph, graph.order[i]);
 	for (size_t i = 0; i < graph.tally.calls.count; i++)
 		if (graph.shows_call[i])
 			put_call(out, profile, tally_call(&graph.tally, i));
+	for (size_t i = 0; i < graph.shown; i++)
+		if (graph.far_callers[graph.order[i]] != CALL_GRAPH_NO_NODE)
+			fprintf(out, "\tn%u -> n%u [style=dashed, color=\"#969ca6\"];\n",
+				graph.far_callers[graph.order[i]], graph.order[i]);
 	fputs("}\n", out);
 	return 0;
 }

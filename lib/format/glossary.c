@@ -9,12 +9,14 @@ struct row {
 
 void glossary_init(struct glossary *glossary)
 {
+	glossary->of_frames = NULL;
 	table_init(&glossary->rows, sizeof(uint64_t), sizeof(struct row));
 }
 
 void glossary_deinit(struct glossary *glossary)
 {
 	table_deinit(&glossary->rows);
+	free(glossary->of_frames);
 }
 
 int glossary_add(struct glossary *glossary, struct label label, uint32_t *ret)
@@ -49,9 +51,9 @@ int glossary_tally(struct glossary *glossary, struct tally *tally, const struct 
 		   const struct format_view *view, enum tally_detail detail, struct error *err)
 {
 	glossary_init(glossary);
-
-	auto_free uint32_t *groups = glossary_add_frames(glossary, profile, view);
-	if (!groups || tally_build(tally, profile, groups, glossary_count(glossary), detail) < 0)
+	glossary->of_frames = glossary_add_frames(glossary, profile, view);
+	if (!glossary->of_frames ||
+	    tally_build(tally, profile, glossary->of_frames, glossary_count(glossary), detail) < 0)
 		return error_no_memory(err);
 	return 0;
 }

@@ -6,6 +6,7 @@
 
 struct glossary {
 	struct table rows;
+	uint32_t *of_frames; /* after glossary_tally, the number of each frame's label */
 };
 
 void glossary_init(struct glossary *glossary);

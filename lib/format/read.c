@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "format/gzip.h"
 
-#define UTF8_MARK "\xef\xbb\xbf"
 #define SNIFFED_BYTES 16
 #define WHAT_IS_READ "give pprof or collapsed stacks"
 

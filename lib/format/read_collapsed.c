@@ -10,7 +10,6 @@
 #include "format/label.h"
 #include "format/read.h"
 
-#define UTF8_MARK "\xef\xbb\xbf"
 #define QUOTED_BYTES 40
 #define AUSTIN_METRICS 3 /* in its full mode: time, whether idle, and memory */
 
@@ -62,7 +61,8 @@ static bool next_line(struct lines *lines, struct slice *ret)
 static bool take_comment(struct slice line, struct slice *ret)
 {
 	*ret = slice_trim(line);
-	if (!slice_skip(ret, "#"))
+	/* Ruby calls a class with no name #<Class:0x...>. */
+	if (!slice_skip(ret, "#") || (ret->len > 0 && ret->text[0] == '<'))
 		return false;
 	*ret = slice_trim(*ret);
 	return true;
@@ -272,7 +272,8 @@ static int add_stack(struct reader *reader, struct slice stack, struct profile_s
 	struct profile_thread thread = { 0 };
 
 	for (reader->depth = 0; stack.len > 0;) {
-		struct collapsed_frame frame = collapsed_take_frame(&stack, reader->is_austin);
+		struct collapsed_frame frame =
+			collapsed_take_frame(&stack, reader->is_austin, reader->depth == 0);
 		enum profile_state state = stack.len == 0 ? state_of(frame) : PROFILE_NO_STATE;
 
 		if (state != PROFILE_NO_STATE)

@@ -63,10 +63,10 @@ static void put_header(const struct page *page)
 	if (page->tuning.by_line)
 		place = "line";
 	if (view->base)
-		fprintf(page->out, " " AMOUNT SHARE SHARE " " AMOUNT SHARE SHARE, "own", "base",
+		fprintf(page->out, " " AMOUNT SHARE SHARE " " AMOUNT SHARE SHARE, "self", "base",
 			"now", "total", "base", "now");
 	else
-		fprintf(page->out, AMOUNT SHARE AMOUNT SHARE, "own", "own %", "total", "total %");
+		fprintf(page->out, AMOUNT SHARE AMOUNT SHARE, "self", "self %", "total", "total %");
 	put_name(page, "function", view->no_line_numbers ? "file" : place);
 }
 
