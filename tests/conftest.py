@@ -16,6 +16,7 @@ pytest_plugins = [
     "lab.fixtures",
     "cluster_fixtures",
     "kube_probe",
+    "plugin_fixtures",
     "scripted_server",
     "viewers",
     "html_page",

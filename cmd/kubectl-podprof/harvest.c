@@ -1,0 +1,206 @@
+#include "harvest.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "../podprof/commands.h"
+#include "../podprof/output.h"
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "format/caption.h"
+#include "format/read.h"
+
+#define LABEL_IN_NAME 64
+
+/* FOLDER/podprof-web-20261225T101500Z.svg */
+static void make_up_name(struct harvest *harvest, const char *folder)
+{
+	char when[sizeof("20261225T101500Z")], what[LABEL_IN_NAME];
+	struct tm utc;
+
+	strftime(when, sizeof(when), "%Y%m%dT%H%M%SZ", gmtime_r(&(time_t){ time(NULL) }, &utc));
+	text_copy(what, sizeof(what), harvest->label);
+	for (char *c = what; *c; c++)
+		*c = isalnum((unsigned char)*c) ? *c : '-';
+	snprintf(harvest->path, sizeof(harvest->path), "%s%spodprof-%s-%s%s", folder,
+		 *folder && !text_ends_with(folder, "/") ? "/" : "", what, when,
+		 harvest->format->extension);
+}
+
+int harvest_init(struct harvest *harvest, const struct invocation *invocation, const char *label,
+		 struct error *err)
+{
+	const char *output = invocation->output;
+	struct stat status;
+
+	*harvest = (struct harvest){ invocation, invocation->options.format, .label = label };
+	if (!output && harvest->format == &format_dump)
+		output = "-";
+	if (!output || (stat(output, &status) == 0 && S_ISDIR(status.st_mode))) {
+		harvest->format = harvest->format ?: &format_flamegraph;
+		make_up_name(harvest, output ?: "");
+		return 0;
+	}
+	if (!text_copy(harvest->path, sizeof(harvest->path), output))
+		return error_set(err, -ENAMETOOLONG, "the output's name is too long");
+	return harvest->format ? 0 : format_for_path(output, &harvest->format, err);
+}
+
+void harvest_deinit(struct harvest *harvest)
+{
+	for (size_t i = 0; i < ARRAY_LEN(harvest->piles); i++) {
+		merge_deinit(&harvest->piles[i].merge);
+		profile_deinit(&harvest->piles[i].profile);
+	}
+	buffer_deinit(&harvest->text);
+}
+
+/* It may go to a terminal, and whoever can write to a bucket chose its bytes. */
+static int append_clean_lines(struct buffer *out, const struct buffer *text, struct error *err)
+{
+	size_t size = UTF8_MAX_BYTES * text->len + 1;
+	auto_free char *clean = malloc(size);
+
+	if (!clean)
+		return error_no_memory(err);
+	for (size_t at = 0, len; at < text->len; at += len + 1) {
+		const char *end = memchr(text->data + at, '\n', text->len - at);
+
+		len = end ? (size_t)(end - text->data) - at : text->len - at;
+		text_clean(clean, size, text->data + at, len);
+		buffer_printf(out, "%s\n", clean);
+	}
+	return buffer_check(out, err);
+}
+
+static int add_dump(struct harvest *harvest, const struct stored *stored, struct error *err)
+{
+	auto_buffer struct buffer dump = { 0 };
+	char time[TIMESTAMP_SIZE];
+
+	int r = stored_read(stored, format_dump.extension, &dump, err);
+	if (r < 0)
+		return r == -ENOENT ? 0 : r;
+	buffer_printf(&harvest->text, "%s==> pod %s, container %s, %.19sZ <==\n",
+		      harvest->count++ ? "\n" : "", stored->parts.pod, stored->parts.container,
+		      timestamp_format(stored->parts.time_s * NS_PER_SECOND, time));
+	return append_clean_lines(&harvest->text, &dump, err);
+}
+
+/* Reading it alone first finds its mode, and keeps a damaged one out of the sum. */
+static int find_mode(const char *key, const struct buffer *bytes, enum profile_mode *ret,
+		     struct error *err)
+{
+	auto_profile struct profile alone = { 0 };
+	auto_merge struct merge merge = { .profile = &alone };
+
+	if (profile_init(&alone) < 0)
+		return error_no_memory(err);
+	int r = read_profile(&merge, key, buffer_text(bytes), bytes->len, err);
+	*ret = alone.mode;
+	return r;
+}
+
+static int add_to_pile(struct pile *pile, const struct stored *stored, const struct buffer *bytes,
+		       struct error *err)
+{
+	if (!pile->merge.profile && profile_init(&pile->profile) < 0)
+		return error_no_memory(err);
+	pile->merge.profile = &pile->profile;
+	pile->newest_s = MAX(pile->newest_s, stored->parts.time_s);
+	return read_profile(&pile->merge, stored->key, buffer_text(bytes), bytes->len, err);
+}
+
+int harvest_add(struct harvest *harvest, const struct stored *stored, struct error *err)
+{
+	const struct options *options = &harvest->invocation->options;
+	auto_buffer struct buffer bytes = { 0 };
+	enum profile_mode mode = PROFILE_CPU;
+
+	if (harvest->format == &format_dump)
+		return add_dump(harvest, stored, err);
+	int r = stored_read(stored, CATALOG_PROFILE, &bytes, err);
+	if (r < 0 && r != -ENOENT)
+		return r;
+	if (r < 0 || find_mode(stored->key, &bytes, &mode, err) < 0) {
+		say("left out %s", err->text);
+		return 0;
+	}
+	if (options->mode_is_chosen && mode != options->mode)
+		return 0;
+
+	r = add_to_pile(&harvest->piles[mode], stored, &bytes, err);
+	if (r == 0 && harvest->count++ == 0 && harvest->wants_agents_file &&
+	    stored_read(stored, harvest->format->extension, &harvest->text, NULL) < 0)
+		buffer_clear(&harvest->text);
+	return r;
+}
+
+static struct pile *choose_pile(struct harvest *harvest)
+{
+	struct pile *end = harvest->piles + ARRAY_LEN(harvest->piles), *newest = harvest->piles;
+	char count[CAPTION_SIZE];
+
+	for (struct pile *pile = harvest->piles; pile < end; pile++)
+		if (pile->merge.merged > 0 &&
+		    (!newest->merge.merged || pile->newest_s > newest->newest_s))
+			newest = pile;
+	for (struct pile *pile = harvest->piles; pile < end; pile++)
+		if (pile->merge.merged > 0 && pile != newest)
+			say("left out %s in %s mode, which cannot be added to the newest; choose "
+			    "with -m",
+			    caption_count(pile->merge.merged, "profile", count),
+			    profile_mode_name(pile->profile.mode));
+	return newest;
+}
+
+static int write_sum(const struct harvest *harvest, struct pile *pile, FILE *out, struct error *err)
+{
+	struct profile *profile = &pile->profile;
+	char title[PROFILE_TITLE_SIZE];
+
+	if (pile->merge.merged > 1) {
+		snprintf(title, sizeof(title), "%.64s/%.256s, %zu profiles merged",
+			 harvest->invocation->namespace, harvest->label, pile->merge.merged);
+		text_clean(profile->title, sizeof(profile->title), title, strlen(title));
+	}
+	if (harvest->format->in_time_order)
+		say("the samples are not in time order, which only a recording of one container "
+		    "keeps");
+	return harvest->format->write(profile, &harvest->invocation->options.view, out, err);
+}
+
+static void conclude(const struct harvest *harvest, const struct pile *pile)
+{
+	const struct profile *profile = &pile->profile;
+	char samples[CAPTION_SIZE], profiles[CAPTION_SIZE], weight[CAPTION_SIZE];
+
+	say("wrote %s: %s from %s, which stand for %s of %s", harvest->path,
+	    caption_count(profile->total_count, "sample", samples),
+	    caption_count(pile->merge.merged, "profile", profiles),
+	    caption_weight(profile->mode, profile->total_weight, weight),
+	    caption_quantity(profile->mode));
+	if (profile->total_count == 0 && profile->mode == PROFILE_CPU)
+		say("no code ran in that time; -m wall shows where it waits");
+}
+
+int harvest_write(struct harvest *harvest, struct error *err)
+{
+	bool is_dump = harvest->format == &format_dump;
+	struct pile *pile = choose_pile(harvest);
+	auto_output struct output output = { 0 };
+
+	int r = output_open(&output, harvest->path, err);
+	if (r == 0 && (is_dump || (harvest->count == 1 && harvest->text.len > 0)))
+		fwrite(harvest->text.data, 1, harvest->text.len, output.stream);
+	else if (r == 0)
+		r = write_sum(harvest, pile, output.stream, err);
+	if (r == 0)
+		r = output_commit(&output, err);
+	if (r == 0 && !is_dump)
+		conclude(harvest, pile);
+	else if (r == 0 && !text_equal(harvest->path, "-"))
+		say("wrote %s", harvest->path);
+	return r;
+}

@@ -1,0 +1,76 @@
+/* What the user typed. As with kubectl, flags may stand anywhere. One table in invocation.c gives
+ * each its meaning, its commands and its line in --help. */
+#pragma once
+
+#include <stdio.h>
+
+#include "kubectl.h"
+#include "request/options.h"
+#include "store/settings.h"
+
+#define INVOCATION_MAX_FLAGS 64
+
+/* The annotations that the plugin reads or writes. */
+#define KEY_PREFIX "podprof.io/"
+#define KEY_PROFILE KEY_PREFIX "profile"
+#define KEY_RESULT KEY_PREFIX "result"
+#define KEY_SCHEDULE KEY_PREFIX "schedule"
+#define KEY_TRIGGER KEY_PREFIX "trigger"
+#define KEY_OPTIONS KEY_PREFIX "options"
+
+enum verb {
+	VERB_RECORD = 1 << 0,
+	VERB_DUMP = 1 << 1,
+	VERB_LIST = 1 << 2,
+	VERB_GET = 1 << 3,
+	VERB_SCHEDULE = 1 << 4,
+	VERB_DOCTOR = 1 << 5,
+};
+
+/* Strings are borrowed from the arguments, and NULL where unset. */
+struct invocation {
+	char **words; /* what is no flag and has not been taken yet, ended by NULL */
+	const char *given[INVOCATION_MAX_FLAGS]; /* by row of the table */
+
+	struct kubectl kubectl;
+	const char *namespace;
+	const char *agent_namespace;
+	const char *selector;
+	const char *timeout;
+	const char *output;
+	const char *since;
+	const char *until;
+	const char *id;
+	const char *from;
+	const char *trigger;
+	bool last;
+	bool json;
+	bool template;
+	bool help;
+	bool version;
+	struct options options;
+	struct store_settings store;
+	struct buffer found_namespace;
+};
+
+/* Even after a failure it needs its deinit. */
+must_check int invocation_parse(struct invocation *invocation, int argc, char **argv,
+				struct error *err);
+void invocation_deinit(struct invocation *invocation);
+
+/* Refuses flags that this command does not take. */
+must_check int invocation_check(const struct invocation *invocation, enum verb verb,
+				struct error *err);
+void invocation_print_flags(enum verb verb, FILE *out);
+
+/* Without -n, asks kubectl for the namespace of its context. */
+must_check int invocation_find_namespace(struct invocation *invocation, struct error *err);
+
+/* Appends the job's options that were given, as an annotation has them; the rest is left to the
+ * pod's and the agent's defaults. `format`, or NULL, stands for -f. */
+void invocation_write_options(const struct invocation *invocation, const struct format_ops *format,
+			      struct buffer *out);
+
+/* Given the result of a call to kubectl, these add how to get a right that was missing. */
+int advise_user_role(const struct invocation *invocation, int result, struct error *err);
+int advise_download_role(const struct invocation *invocation, int result, struct error *err);

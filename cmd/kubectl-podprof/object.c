@@ -1,0 +1,141 @@
+#include "object.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/json_writer.h"
+#include "base/text.h"
+
+const char *object_kind(const struct json *object)
+{
+	return object_text(object, "kind");
+}
+
+const char *object_name(const struct json *object)
+{
+	return object_text(object, "metadata", "name");
+}
+
+const char *object_node(const struct json *pod)
+{
+	return object_text(pod, "spec", "nodeName");
+}
+
+bool object_is_deleting(const struct json *object)
+{
+	return *object_text(object, "metadata", "deletionTimestamp");
+}
+
+const char *object_annotation(const struct json *object, const char *key)
+{
+	return json_string(json_at(object, "metadata", "annotations", key));
+}
+
+const struct json *object_find(const struct json *list, const char *key, const char *value)
+{
+	const struct json *found = NULL;
+
+	json_foreach(item, list)
+		if (text_equal(json_string(json_get(item, key)), value))
+			found = item;
+	return found;
+}
+
+const struct json *object_controller(const struct json *object)
+{
+	const struct json *owner = json_first(json_at(object, "metadata", "ownerReferences"));
+
+	while (owner && !json_is_true(json_get(owner, "controller")))
+		owner = owner->next;
+	return owner;
+}
+
+const char *object_workload(const struct json *pod, char out[OBJECT_NAME_SIZE])
+{
+	const struct json *owner = object_controller(pod);
+	const char *kind = object_kind(owner), *name = object_text(owner, "name");
+	const char *dash = strrchr(name, '-');
+
+	if (text_equal(kind, "ReplicaSet") && dash &&
+	    text_equal(dash + 1, object_text(pod, "metadata", "labels", "pod-template-hash"))) {
+		snprintf(out, OBJECT_NAME_SIZE, "%.*s", (int)(dash - name), name);
+		return "Deployment";
+	}
+	bool is_direct = text_equal(kind, "StatefulSet") || text_equal(kind, "DaemonSet") ||
+			 text_equal(kind, "Job");
+	text_copy(out, OBJECT_NAME_SIZE, is_direct ? name : object_name(pod));
+	return is_direct ? kind : "Pod";
+}
+
+static void write_expression(const struct json *expression, struct buffer *out)
+{
+	const char *test = object_text(expression, "operator");
+	const char *separator = text_equal(test, "In") ? " in (" : " notin (";
+
+	buffer_printf(out, "%s%s%s", out->len ? "," : "",
+		      text_equal(test, "DoesNotExist") ? "!" : "", object_text(expression, "key"));
+	json_foreach(value, json_get(expression, "values")) {
+		buffer_printf(out, "%s%s%s", separator, json_string(value) ?: "",
+			      value->next ? "" : ")");
+		separator = ",";
+	}
+}
+
+void object_write_selector(const struct json *object, struct buffer *out)
+{
+	const struct json *selector = json_at(object, "spec", "selector");
+
+	json_foreach(label, json_get(selector, "matchLabels") ?: selector)
+		if (label->key && json_string(label))
+			buffer_printf(out, "%s%s=%s", out->len ? "," : "", label->key, label->text);
+	json_foreach(expression, json_get(selector, "matchExpressions"))
+		write_expression(expression, out);
+}
+
+int object_check_running(const struct json *pod, const char *container, struct error *err)
+{
+	static const char *const lists[] = { "containerStatuses", "initContainerStatuses",
+					     "ephemeralContainerStatuses" };
+	const char *why = object_text(pod, "status", "phase");
+	bool is_listed = false;
+
+	if (!*object_node(pod))
+		return error_set(err, -ESRCH, "it has not been given a node yet");
+	for (size_t i = 0; i < (*container ? ARRAY_LEN(lists) : 1); i++) {
+		json_foreach(status, json_at(pod, "status", lists[i])) {
+			const struct json *state = json_get(status, "state");
+
+			if (*container && !text_equal(object_text(status, "name"), container))
+				continue;
+			if (json_get(state, "running"))
+				return 0;
+			why = json_string(json_get(json_first(state), "reason")) ?: why;
+			is_listed = true;
+		}
+	}
+	/* The agent names the containers that there are. */
+	if (*container && !is_listed && text_equal(why, "Running"))
+		return 0;
+	return error_set(err, -ESRCH,
+			 "it is not running (%s); for a pod that keeps ending, use a trigger", why);
+}
+
+int object_write_patch(const char *uid, bool template, const struct annotation_change *changes,
+		       size_t count, struct buffer *out, struct error *err)
+{
+	static const char *const path[] = { NULL, "spec", "template", "metadata" };
+	struct json_writer writer;
+
+	buffer_puts(out, "--patch=");
+	json_writer_init(&writer, out, JSON_COMPACT);
+	for (size_t i = 0; i < ARRAY_LEN(path); i++)
+		if (template || i == 0 || i == ARRAY_LEN(path) - 1)
+			json_begin_object(&writer, path[i]);
+	json_put_optional(&writer, "uid", template ? "" : uid);
+	json_begin_object(&writer, "annotations");
+	for (size_t i = 0; i < count; i++)
+		json_put_string(&writer, changes[i].key, changes[i].value);
+	for (size_t i = 0; i < (template ? ARRAY_LEN(path) + 1 : 3); i++)
+		json_end_object(&writer);
+	return json_writer_finish(&writer, err);
+}

@@ -1,0 +1,45 @@
+/* Reading Kubernetes objects as kubectl prints them. What is absent is "", unless it says NULL. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/json.h"
+
+#define OBJECT_NAME_SIZE 256
+
+#define object_text(object, ...) (json_string(json_at(object, __VA_ARGS__)) ?: "")
+
+const char *object_kind(const struct json *object);
+const char *object_name(const struct json *object);
+const char *object_node(const struct json *pod);
+bool object_is_deleting(const struct json *object);
+
+/* NULL if there is none. `object` may be a pod's template. */
+const char *object_annotation(const struct json *object, const char *key);
+
+/* The entry of a list whose member `key` has this value, or NULL. Of several it is the last. */
+const struct json *object_find(const struct json *list, const char *key, const char *value);
+
+/* The owner that controls it, or NULL. */
+const struct json *object_controller(const struct json *object);
+
+/* Copies the name under which the pod's profiles are stored, and returns that object's kind. */
+const char *object_workload(const struct json *pod, char out[OBJECT_NAME_SIZE]);
+
+/* Appends a workload's or Service's selector as -l takes it; nothing if it has none. */
+void object_write_selector(const struct json *object, struct buffer *out);
+
+/* Returns -ESRCH, with the reason, unless the container is running: any, if `container` is "". */
+must_check int object_check_running(const struct json *pod, const char *container,
+				    struct error *err);
+
+/* A NULL value removes the annotation. */
+struct annotation_change {
+	const char *key;
+	const char *value;
+};
+
+/* Appends kubectl's --patch flag, for the object itself or for its pods' template. A `uid` other
+ * than "" keeps the patch from another object of the same name. */
+must_check int object_write_patch(const char *uid, bool template,
+				  const struct annotation_change *changes, size_t count,
+				  struct buffer *out, struct error *err);

@@ -1,0 +1,14 @@
+# The kubectl plugin runs on a laptop, so it is no part of the image, and it links nothing that
+# reads a process. It speaks and writes files as the command line does.
+PORTABLE := $(addprefix lib/,base request profile format loop http store)
+
+$(BUILD)/libportable.a: $(call objects,$(PORTABLE)) $(PROTO_SOURCES:.c=.o)
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/kubectl-podprof: $(call objects,cmd/kubectl-podprof) \
+		$(addprefix $(BUILD)/obj/cmd/podprof/,commands.o output.o) $(BUILD)/libportable.a
+	@echo "LINK $@"
+	@$(CC) $(ALL_LDFLAGS) -o $@ $^ -lyajl -lprotobuf-c -lz -lm $(STORE_LIBS)
+
+all: $(BUILD)/kubectl-podprof

@@ -1,0 +1,81 @@
+"""`kubectl podprof` as a user runs it: through the real kubectl, with a kubeconfig of their own."""
+import collections
+import gzip
+import os
+import subprocess
+
+from lab.control_plane import BIN
+from support import BUILD, run, wait_for
+
+
+class User:
+    """A service account that holds `roles` in its namespace, and perhaps the right to download."""
+
+    def __init__(self, plane, folder, namespace, name, roles=("podprof-user",), downloads=True,
+                 agents="podprof"):
+        self.plane, self.namespace, self.name = plane, namespace, name
+        self.folder = folder / f"{name}-{namespace}"
+        self.folder.mkdir()
+        plane.ensure(f"/api/v1/namespaces/{namespace}/serviceaccounts",
+                     {"metadata": {"name": name}})
+        for role in roles:
+            self.bind(namespace, "ClusterRole", role)
+        if downloads:
+            self.bind(agents, "Role", "podprof-download")
+        plane.write_kubeconfig(self.folder / "config", plane.token(namespace, name))
+        # All of it, so that none of this machine's settings or keys is used.
+        self.environment = {"PATH": f"{BUILD}:{BIN}:{os.defpath}", "HOME": str(self.folder),
+                            "KUBECONFIG": str(self.folder / "config"),
+                            "PODPROF_AGENT_NAMESPACE": agents}
+        self.kubectl("config", "set-context", "--current", f"--namespace={namespace}")
+
+    def bind(self, namespace, kind, role):
+        self.plane.ensure(
+            f"/apis/rbac.authorization.k8s.io/v1/namespaces/{namespace}/rolebindings",
+            {"metadata": {"name": f"{self.namespace}-{self.name}-{role}"},
+             "roleRef": {"kind": kind, "name": role},
+             "subjects": [{"kind": "ServiceAccount", "namespace": self.namespace,
+                           "name": self.name}]})
+
+    def kubectl(self, *words, **options):
+        with self.plane.network():
+            return run("kubectl", *words, env=self.environment, cwd=self.folder, **options)
+
+    def __call__(self, *words, **options):
+        return self.kubectl("podprof", *words, **options)
+
+    def refused(self, *words, status=1):
+        """What it says, having failed and written nothing."""
+        done = self(*words, check=False)
+        assert (done.returncode, done.stdout) == (status, ""), done
+        assert not list(self.folder.glob("podprof-*"))
+        return done.stderr
+
+    def start(self, spawn, *words, **options):
+        with self.plane.network():
+            return spawn("kubectl", *words, env=self.environment, cwd=self.folder, text=True,
+                         **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options})
+
+
+def finish(process):
+    out, said = process.communicate(timeout=120)
+    assert process.returncode == 0, said
+    return out, said
+
+
+def stacks(folded):
+    """The count of each stack, in the `raw` format."""
+    counts = collections.Counter()
+    for line in folded.splitlines():
+        stack, count = line.rsplit(" ", 1)
+        counts[stack] += int(count)
+    return counts
+
+
+def holds(pprof, name):
+    return name.encode() in gzip.decompress(pprof.read_bytes())
+
+
+def wait_until_sampling(plane, namespace, pod):
+    wait_for(lambda: any(event["reason"] == "ProfileStarted"
+                         for event in plane.events(namespace, pod)), "sampling", interval=0.2)

@@ -1,0 +1,65 @@
+"""What `kubectl-podprof` does before it needs a cluster."""
+import re
+
+import pytest
+
+from support import BUILD, ROOT, run
+
+PLUGIN = BUILD / "kubectl-podprof"
+COMMANDS = ["record", "dump", "list", "get", "schedule", "doctor"]
+
+
+@pytest.fixture
+def plugin(tmp_path):
+    """Its PATH is this folder, with no kubectl unless the test writes one."""
+    return lambda *words: run(PLUGIN, *words, check=False, cwd=tmp_path,
+                              env={"PATH": str(tmp_path)})
+
+
+@pytest.mark.parametrize("words, cause", [
+    ("recrod web", "did you mean record?"),
+    ("record", "give a target"),
+    ("record web -d soon", '"soon"'),
+    ("record web --duraton 3s", "did you mean --duration?"),
+    ("record web -o web.xyz", "choose one with -f"),
+    ("record web -l app=web", "one word too many"),
+    ("record deploy/", "names no pod or workload"),
+    ("record --selector=", "--selector is empty"),
+    ("record web --timeout 0s", "--timeout"),
+    ("dump web -r 5", "takes no --rate"),
+    ("get", "give a target"),
+    ("list --since lately", "--since"),
+    ("list --since 1h --until 2h", "later than --until"),
+    ("schedule", "set, show or clear"),
+    ("schedule set web", "give a schedule"),
+    ("schedule set web 61 * * * *", "61"),
+    ("schedule set web --trigger cpu=lots", "--trigger"),
+    ("schedule set web-0 @hourly --template", "takes a workload"),
+])
+def test_a_mistake_is_named(plugin, words, cause):
+    done = plugin(*words.split())
+    assert done.returncode == 2 and cause in done.stderr
+
+
+def test_a_missing_kubectl_is_named(plugin):
+    done = plugin("list")
+    assert done.returncode == 1 and "put kubectl on PATH" in done.stderr
+
+
+def test_a_kubectl_that_hangs_is_not_waited_for(plugin, tmp_path):
+    (tmp_path / "kubectl").write_text("#!/bin/sh\nexec /bin/sleep 3600\n")
+    (tmp_path / "kubectl").chmod(0o755)
+    done = plugin("record", "web-0", "--timeout", "1s")
+    assert done.returncode == 1 and "did not answer within 1s" in done.stderr
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_flag_is_described(plugin, command):
+    flags = re.findall(r"--[a-z][a-z-]+", plugin(command, "--help").stdout)
+    manual = (ROOT / "docs/kubectl.md").read_text()
+    assert flags and [flag for flag in flags if flag not in manual] == []
+
+
+def test_it_links_nothing_that_reads_a_process():
+    needed = re.findall(r"NEEDED.*\[lib(\w+)", run("readelf", "--dynamic", PLUGIN).stdout)
+    assert "curl" in needed and not {"seccomp", "cap", "elf", "bpf"} & set(needed)
