@@ -57,11 +57,16 @@ static void note_held(struct alarm *alarm, const char *container, enum trigger_k
 {
 	const struct firing_limits *limits = &alarm->tracker->agent->config->trigger_limits;
 	const char *reason = verdict == FIRING_COOLING ? "cooldown" : "cap";
+	uint64_t now_ns = clock_monotonic_ns();
+	bool is_repeat = now_ns < alarm->held_quiet_until_ns[kind];
 
 	metric_add(METRIC_TRIGGERS_HELD, reason, 1);
-	log_info("trigger held back", log_pod(alarm->tracker->pod),
-		 log_text("container", container), log_text("trigger", trigger_names[kind]),
-		 log_text("reason", reason));
+	/* A load that swings about its threshold would fill the log. */
+	if (!is_repeat)
+		alarm->held_quiet_until_ns[kind] = now_ns + limits->cooldown_ns;
+	log_at(is_repeat ? LOG_LEVEL_DEBUG : LOG_LEVEL_INFO, "trigger held back",
+	       log_pod(alarm->tracker->pod), log_text("container", container),
+	       log_text("trigger", trigger_names[kind]), log_text("reason", reason));
 	if (verdict == FIRING_CAPPED)
 		alarm_complain(alarm, COMPLAINT_CAPPED, container,
 			       "%s is held back: it has reached this node's --trigger-hourly-cap "

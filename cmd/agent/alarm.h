@@ -30,6 +30,7 @@ struct alarm {
 	bool has_sampled; /* in any container, so one with no known runtime is no news */
 	bool has_hook;
 	uint64_t quiet_until_ns[COMPLAINT_COUNT];
+	uint64_t held_quiet_until_ns[TRIGGER_KIND_COUNT];
 };
 
 /* One run of one container. */

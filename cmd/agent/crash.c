@@ -42,6 +42,7 @@ static bool collect(struct recorder *recorder, struct alarm *alarm)
 	alarm->has_sampled |= run->sampled;
 	if (run->state != RUN_ENDED)
 		return true;
+	recorder->has_failed = run->result < 0 && run->result != -ECANCELED && !run_missed(run);
 	if (!run_missed(run))
 		alarm_report(alarm, run);
 	if (run->result == 0)
@@ -122,7 +123,7 @@ static void save(struct crash_watch *watch, struct alarm *alarm, struct alarm_ta
 
 	watch->has_crashed = true;
 	if (!is_recording(&watch->time) && !has_memory) {
-		if (is_news && watch->time.backoff.failures == 0)
+		if (is_news && !watch->time.has_failed)
 			alarm_complain(alarm, COMPLAINT_TOO_LATE, target.name,
 				       "%s before its flight recorder could start", cause);
 		return;
@@ -195,7 +196,8 @@ static void record_memory(struct crash_watch *watch, struct alarm *alarm,
 	struct run_order order = alarm_order(alarm, target, TRIGGER_CRASH, rule);
 
 	if (!is_in_danger(watch, gauge, config->crash_window_ns) ||
-	    order.options.mode == PROFILE_MEMORY) {
+	    order.options.mode == PROFILE_MEMORY ||
+	    alarm->options[TRIGGER_MEMORY].mode != PROFILE_MEMORY) {
 		stop(&watch->memory);
 		return;
 	}

@@ -18,6 +18,7 @@ struct crash_watch {
 		struct run *run;
 		struct backoff backoff;
 		uint64_t retry_ns;
+		bool has_failed; /* the last time, which has been said */
 	} time, memory;
 	uint64_t oom_kills; /* that have been dealt with */
 	uint64_t peak_bytes;

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <string.h>
 #include <sys/inotify.h>
 
@@ -173,7 +174,8 @@ static void stand_in_for_pods(struct agent *agent)
 	trackers_complete(agent);
 }
 
-/* Watches the folder, and its parent for the folder's birth. Watching twice is harmless. */
+/* Watches the folder, and its parent for the folder's birth. Watching twice is harmless.
+ * The parent is made by the first hook after a boot, whose container must not wait for a poll. */
 static bool add_watches(struct agent *agent)
 {
 	const uint32_t changes = IN_MOVED_TO | IN_MOVED_FROM | IN_DELETE | IN_ONLYDIR;
@@ -181,6 +183,9 @@ static bool add_watches(struct agent *agent)
 	int fd = agent->grants.inotify_fd;
 	char folder[PATH_MAX];
 
+	text_copy(folder, sizeof(folder), state_dir);
+	if (access(state_dir, F_OK) < 0)
+		inotify_add_watch(fd, dirname(folder), IN_CREATE | IN_ONLYDIR | IN_ONESHOT);
 	snprintf(folder, sizeof(folder), "%s/" GRANT_FOLDER, state_dir);
 	return inotify_add_watch(fd, state_dir, IN_CREATE | IN_ONLYDIR) >= 0 &&
 	       (inotify_add_watch(fd, folder, changes) >= 0 || errno == ENOENT);

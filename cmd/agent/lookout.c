@@ -30,26 +30,49 @@ void lookout_free(struct tracker *tracker)
 	free(lookout);
 }
 
-/* A start or a crash is as often about waiting as about computing. */
-static int resolve_options(const struct tracker *tracker, enum trigger_kind kind,
-			   struct options *options, struct error *err)
+/* A start or a crash is as often about waiting as about computing, so each is in wall mode unless
+ * the pod's options need another. */
+static void prefer_wall(const struct tracker *tracker, uint32_t rate_hz, struct options *ret)
 {
+	struct options options = scope_defaults(tracker->agent->config);
+
+	options.mode = PROFILE_WALL;
+	options.rate_hz = MIN(options.rate_hz, rate_hz);
+	if (scope_resolve(tracker->agent->config, tracker->pod, NULL, &options, NULL) == 0)
+		*ret = options;
+	else if (!ret->rate_is_chosen)
+		ret->rate_hz = MIN(ret->rate_hz, rate_hz);
+}
+
+static int force_memory(const struct config *config, struct options *ret, struct error *err)
+{
+	struct options options = *ret;
+
+	options.mode = PROFILE_MEMORY;
+	options.tasks = false;
+	int r = options_settle(&options, config->max_rate_hz, err);
+	if (r == 0)
+		*ret = options;
+	return r;
+}
+
+static int resolve_options(struct alarm *alarm, struct error *err)
+{
+	const struct tracker *tracker = alarm->tracker;
 	const struct config *config = tracker->agent->config;
+	struct options options = scope_defaults(config);
 
-	*options = scope_defaults(config);
-	if (kind < TRIGGER_FIRST_THRESHOLD)
-		options->mode = PROFILE_WALL;
-	if (kind == TRIGGER_CRASH)
-		options->rate_hz = MIN(options->rate_hz, SCHEDULE_CONTINUOUS_RATE_HZ);
-	int r = scope_resolve(config, tracker->pod, NULL, options, err);
-	if (kind == TRIGGER_CRASH)
-		options->duration_ns = 0;
-	if (r < 0 || kind != TRIGGER_MEMORY || options->format == &format_dump)
+	int r = scope_resolve(config, tracker->pod, NULL, &options, err);
+	if (r < 0)
 		return r;
-
-	options->mode = PROFILE_MEMORY;
-	options->tasks = false;
-	return options_settle(options, config->max_rate_hz, err);
+	for (enum trigger_kind kind = 0; kind < TRIGGER_KIND_COUNT; kind++)
+		alarm->options[kind] = options;
+	prefer_wall(tracker, OPTIONS_DEFAULT_RATE_HZ, &alarm->options[TRIGGER_START]);
+	prefer_wall(tracker, SCHEDULE_CONTINUOUS_RATE_HZ, &alarm->options[TRIGGER_CRASH]);
+	alarm->options[TRIGGER_CRASH].duration_ns = 0;
+	if (options.format != &format_dump)
+		r = force_memory(config, &alarm->options[TRIGGER_MEMORY], err);
+	return alarm->triggers.of[TRIGGER_MEMORY].is_set ? r : 0;
 }
 
 /* The other triggers go on without it. */
@@ -86,8 +109,8 @@ static int configure(struct lookout *lookout, const struct pod_annotation *annot
 		return r;
 
 	r = scope_check(tracker->agent->config, tracker->pod, err);
-	for (enum trigger_kind kind = 0; r == 0 && kind < TRIGGER_KIND_COUNT; kind++)
-		r = resolve_options(tracker, kind, &alarm->options[kind], err);
+	if (r == 0)
+		r = resolve_options(alarm, err);
 	lookout->is_valid = r == 0;
 	return r < 0 ? r : check_crash(alarm, err);
 }

@@ -122,7 +122,7 @@ static void regret(struct sentry *sentry)
 
 	if ((wants(sentry, TRIGGER_START) || wants(sentry, TRIGGER_CRASH)) && !sentry->is_late &&
 	    !alarm->has_hook && container &&
-	    (container->kind != POD_CONTAINER_INIT || alarm->options[0].container[0]))
+	    (container->kind != POD_CONTAINER_INIT || alarm->options[TRIGGER_START].container[0]))
 		alarm_complain(alarm, COMPLAINT_TOO_LATE, sentry->target.name,
 			       "it ended before the agent heard of its start; install podprof-hook "
 			       "on the node, which tells the agent at once");

@@ -47,7 +47,7 @@ def test_start_shows_the_imports_of_a_container_that_lives_a_second(agent, launc
            env={"PYTHONPATH": "/app"})
     profile = saved(agent, id="start")
 
-    assert any(stack[-1].file == "heavy.py" for stack in profile.stacks)
+    assert any(stack[-1].file == "/app/heavy.py" for stack in profile.stacks)
     assert profile.summary["origin"] == "trigger" and profile.summary["mode"] == "wall"
     trigger = profile.summary["trigger"]
     assert trigger.pop("late_seconds") > 0
@@ -150,3 +150,12 @@ def test_a_trigger_that_cannot_fire_says_why(agent, launch, trigger, flags, anno
     launch(trigger, *IDLE, annotations=annotations)
     assert words in agent.start(**flags).wait("trigger failed")["error"]
     assert not children_of(agent.pid) and not agent.lines("audit")
+
+
+@pytest.mark.full
+def test_recorders_take_turns_when_slots_are_short(agent, launch):
+    for name in ("one", "two"):
+        launch("crash", *IDLE, name=name)
+    agent.start(crash_window="1s", max_standing_jobs=1).wait("job started", count=2)
+    assert {line["pod"] for line in agent.lines("job started")} == {"one", "two"}
+    assert not agent.lines("profile saved")

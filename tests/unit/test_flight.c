@@ -1,0 +1,109 @@
+#include "support/unit.h"
+
+#include "base/clock.h"
+#include "job/flight.h"
+
+#define WINDOW_NS (10 * NS_PER_SECOND)
+
+/* Window N has a sample in each of `width` functions, called N.0, N.1 and so on. */
+static void feed(struct flight *flight, unsigned number, unsigned width)
+{
+	struct summary_process process = { .pid = 7 };
+	const struct job_summary summary = { .counters.ticks = 190,
+					     .processes = &process,
+					     .process_count = 1 };
+	auto_profile struct profile profile = { 0 };
+	uint32_t thread;
+
+	assert_int_equal(profile_init(&profile), 0);
+	assert_int_equal(profile_add_thread(&profile, (struct profile_thread){ .pid = 7 }, &thread),
+			 0);
+	profile.start_wall_ns = number * WINDOW_NS;
+	profile.duration_ns = WINDOW_NS;
+	for (unsigned i = 0; i < width; i++) {
+		struct profile_sample row = { .thread = thread, .count = 1, .weight = 1 };
+		struct profile_frame frame = { 0 };
+		char name[32];
+		uint32_t frame_number;
+
+		snprintf(name, sizeof(name), "%u.%u", number, i);
+		assert_int_equal(profile_add_string(&profile, name, strlen(name), &frame.function),
+				 0);
+		assert_int_equal(profile_add_frame(&profile, frame, &frame_number), 0);
+		assert_int_equal(
+			profile_add_stack(&profile, PROFILE_NO_STACK, frame_number, &row.stack), 0);
+		assert_int_equal(profile_add_sample(&profile, row), 0);
+		flight_add_sample(flight, &(struct engine_sample){
+						  .time_ns = i, .weight = 1, .stack = row.stack });
+	}
+	assert_int_equal(flight_add_window(flight, &profile, &summary, NULL), 0);
+}
+
+static void record(struct flight *flight, unsigned windows, unsigned width)
+{
+	struct job_spec spec = { .memory_limit = 8 * MIB,
+				 .options.format = &format_speedscope,
+				 .scratch_folder = "/tmp" };
+
+	flight_init(flight, NS_PER_MINUTE, &spec);
+	assert_int_equal(spec.window_ns, WINDOW_NS);
+	for (unsigned number = 1; number <= windows; number++)
+		feed(flight, number, width);
+	assert_int_equal(flight_assemble(flight, NULL), 0);
+}
+
+static const char *function_of(const struct profile *profile, uint32_t stack)
+{
+	return profile_string(
+		profile, profile_frame(profile, profile_stack(profile, stack)->frame)->function);
+}
+
+static int list_span(void *context, const struct timeline_span *span, struct error *err)
+{
+	struct flight *flight = context;
+	char *list = flight->profile.title;
+
+	(void)err;
+	snprintf(list + strlen(list), PROFILE_TITLE_SIZE - strlen(list), "%s@%.0f ",
+		 function_of(&flight->profile, span->stack), clock_seconds(span->start));
+	return 0;
+}
+
+static void the_last_minute_is_kept_in_order(void **state)
+{
+	struct flight flight;
+
+	(void)state;
+	record(&flight, 20, 1);
+	assert_int_equal(flight.profile.start_wall_ns, 15 * WINDOW_NS);
+	assert_int_equal(flight.profile.duration_ns, NS_PER_MINUTE);
+	assert_int_equal(flight.summary.counters.ticks, 6 * 190);
+	assert_int_equal(flight.summary.process_count, 1);
+	assert_int_equal(timeline_visit(&flight.timeline, 0, list_span, &flight, NULL), 0);
+	assert_string_equal(flight.profile.title,
+			    "15.0@0 16.0@10 17.0@20 18.0@30 19.0@40 20.0@50 ");
+	flight_deinit(&flight);
+}
+
+static void windows_too_large_for_the_limit_leave_the_newest(void **state)
+{
+	struct flight flight;
+
+	(void)state;
+	record(&flight, 3, 20000);
+	assert_int_equal(flight.profile.duration_ns, WINDOW_NS);
+	assert_int_equal(flight.profile.total_count, 20000);
+	assert_string_equal(function_of(&flight.profile, 0), "3.0");
+	assert_contains(summary_advice(&flight.summary, &flight.profile), "time order");
+	flight_deinit(&flight);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_last_minute_is_kept_in_order),
+		cmocka_unit_test(windows_too_large_for_the_limit_leave_the_newest),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
