@@ -1,6 +1,7 @@
 # `make` builds the programs into build/. The other goals live in mk/:
 #   test, test-full, lint, format    mk/test.mk, mk/lint.mk
-#   image, deploy, demo-cluster      mk/image.mk
+#   image, push, deploy              mk/image.mk, which has demo-cluster too
+#   install, uninstall               mk/install.mk
 #   demo                             mk/demo.mk
 #   bench                            mk/bench.mk
 

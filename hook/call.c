@@ -30,7 +30,8 @@ void call_init(struct call *call, const struct call_request *request)
 	else if (own.uninstalled_in_boot)
 		error_set(&call->fault, -EPERM, "the hook has been uninstalled");
 
-	if (grant_hook_mark_fired(call->paths.state_dir, &err) < 0)
+	/* The mark would bring back a state folder that was purged. */
+	if (!own.uninstalled_in_boot && grant_hook_mark_fired(call->paths.state_dir, &err) < 0)
 		call_log(call, "failed: %s", err.text);
 }
 

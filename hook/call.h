@@ -30,7 +30,7 @@ struct call {
 	struct grant_identity identity;
 };
 
-/* Also leaves the mark that the hook has fired. */
+/* Also leaves the mark that the hook has fired, unless it is uninstalled. */
 void call_init(struct call *call, const struct call_request *request);
 void call_deinit(struct call *call);
 #define auto_call __attribute__((cleanup(call_deinit)))

@@ -72,14 +72,16 @@ class Installation:
     def _installers(self):
         return self.cluster.pods("podprof", "app.kubernetes.io/component=hook-installer")
 
-    def _installer_is_done(self):
-        pod = self.cluster.wait_for_daemon("podprof-hook", "hook-installer")["metadata"]["name"]
-        return "staying" in self.cluster.kubectl("-n", "podprof", "logs", pod).stdout
+    def wait_for_installer(self, name, component):
+        """Until the podprof-hook in this DaemonSet has done its work."""
+        pod = self.cluster.wait_for_daemon(name, component)["metadata"]["name"]
+        wait_for(lambda: "staying" in self.cluster.kubectl("-n", "podprof", "logs", pod).stdout,
+                 f"{name} to be done", interval=0.2)
 
     def _set_hook(self, enabled):
         """Does what the chart leaves to the operator."""
         if enabled:
-            wait_for(self._installer_is_done, "the hook's installer", interval=0.2)
+            self.wait_for_installer("podprof-hook", "hook-installer")
         elif self.has_hook:
             wait_for(lambda: not self._installers(), "the hook's installer to go", interval=0.2)
             self.cluster.node.run(HOOK, "uninstall", "auto")
@@ -88,10 +90,15 @@ class Installation:
             self.cluster.restart_containerd()
         self.has_hook = enabled
 
+    def uninstall_chart(self):
+        """As an operator would: nothing is waited for, and the node keeps the hook."""
+        self.wanted = None
+        self.cluster.helm("uninstall", "podprof", "--ignore-not-found")
+
     def remove(self):
         """Leaves only the namespace, and the profiles on the node."""
         if self.tool == "helm":
-            self.cluster.helm("uninstall", "podprof", "--ignore-not-found")
+            self.uninstall_chart()
             self._set_hook(False)
         else:
             self.cluster.kubectl("delete", SHIPPED_KINDS, "--namespace=podprof", "--wait=false",

@@ -1,6 +1,7 @@
-"""What the Helm chart renders, beside what kustomize makes of manifests/."""
+"""What the Helm chart renders: the same as manifests/, but for the values that are given."""
 import difflib
 import json
+import re
 
 import pytest
 import yaml
@@ -8,7 +9,7 @@ import yaml
 from cluster_fixtures import CHART, MANIFESTS
 from lab.cluster import HELM
 from lab.control_plane import BIN
-from support import ROOT, run
+from support import BUILD, ROOT, run
 
 pytestmark = pytest.mark.full
 
@@ -98,3 +99,116 @@ def test_the_chart_has_this_version_and_passes_helms_lint():
     chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
     assert chart["version"] == chart["appVersion"] == (ROOT / "VERSION").read_text().strip()
     run(HELM, "lint", "--strict", CHART, env={})
+
+
+def agent_of(**values):
+    return pod_of(render(**values))["spec"]["containers"][0]
+
+
+def variables_of(agent):
+    return {each["name"]: each["value"] for each in agent["env"] if "value" in each}
+
+
+def test_values_become_the_agents_settings():
+    agent = agent_of(
+        store={"url": "pyroscope+http://127.0.0.1:4040", "tenant": 20000000, "retentionAge": 0},
+        schedules=[{"schedule": "@hourly"},
+                   {"schedule": "*/5 * * * *", "namespaces": ["shop", "team-*"],
+                    "selector": "tier in (a,b)", "options": "10s mode=wall"}],
+        scope={"allowNamespaces": "a,b", "denyNamespaces": ["vault", "*-pay"],
+               "requireGrant": True},
+        flags={"max-rate": 5000, "cpu-budget": 0, "log-format": "json"},
+        env=[{"name": "no_proxy", "value": "store"}])
+    assert agent["args"] == ["--cpu-budget=0", "--log-format=json", "--max-rate=5000"]
+    assert dict(variables_of(agent).items() - variables_of(agent_of()).items()) == {
+        "PODPROF_UPLOAD": "pyroscope+http://127.0.0.1:4040", "PODPROF_UPLOAD_TENANT": "20000000",
+        "PODPROF_RETENTION_AGE": "0", "PODPROF_ALLOW_NAMESPACES": "a,b",
+        "PODPROF_DENY_NAMESPACES": "vault,*-pay", "PODPROF_REQUIRE_GRANT": "true",
+        "PODPROF_SCHEDULE": "@hourly\n*/5 * * * *; namespaces=shop,team-*; "
+                            "selector=tier in (a,b); options=10s mode=wall",
+        "no_proxy": "store"}
+
+
+EVERYTHING = {
+    "image": {"repository": "registry.example.com:5000/team/podprof", "tag": 20261225,
+              "digest": "sha256:" + "a" * 64},
+    "imagePullSecrets": [{"name": "login"}],
+    "store": {"url": "s3://a/b", "endpoint": "e", "region": "r", "addressing": "path",
+              "tenant": "t", "ca": "-----BEGIN CERTIFICATE-----\n", "retentionAge": "1d",
+              "retentionSize": "2Gi", "credentials": {"AWS_ACCESS_KEY_ID": "1"}},
+    "schedules": [{"schedule": "@hourly"}],
+    "scope": {"allowNamespaces": ["a"], "denyNamespaces": ["b"], "requireGrant": True},
+    "resources": {"limits": {"cpu": None, "memory": "2Gi"}},
+    "tolerations": [{"key": "gpu", "operator": "Exists"}],
+    "nodeSelector": {"pool": "web"},
+    "priorityClassName": "ours",
+    "podLabels": {"team": 7}, "podAnnotations": {"sidecar.istio.io/inject": False},
+    "serviceAccount": {"annotations": {"eks.amazonaws.com/role-arn": "arn"}},
+    "hook": {"enabled": True, "runtime": "containerd", "settings": "/etc/k3s.toml",
+             "prefix": "/var/podprof", "addPtraceNamespaces": ["dev", "debug-*"]},
+}
+
+
+def test_each_variable_is_one_that_the_agent_reads():
+    """It would ignore any other without a word."""
+    flags = re.findall(r"^  --([a-z-]+)", run(BUILD / "podprof-agent", "--help").stdout, re.M)
+    assert set(variables_of(agent_of(**EVERYTHING))) <= {
+        "PODPROF_" + flag.upper().replace("-", "_") for flag in flags}
+
+
+def test_values_reach_both_pods_and_the_api_server_accepts_them(control_plane):
+    objects = render(**EVERYTHING)
+    for name in ("podprof-agent", "podprof-hook"):
+        spec = pod_of(objects, name)["spec"]
+        assert spec["containers"][0]["image"] == (
+            "registry.example.com:5000/team/podprof:20261225@sha256:" + "a" * 64)
+        assert spec["nodeSelector"] == {"kubernetes.io/os": "linux", "pool": "web"}
+        assert all(spec[key] == EVERYTHING[key] for key in ("tolerations", "imagePullSecrets"))
+    assert pod_of(objects)["spec"]["containers"][0]["resources"]["limits"] == {"memory": "2Gi"}
+    assert ("PriorityClass", "podprof") not in objects
+    assert "= dev, debug-*" in objects["ConfigMap", "podprof-hook"]["data"]["hook.conf"]
+
+    control_plane.create_namespace("podprof")
+    control_plane.kubectl("apply", "--dry-run=server", "--validate=strict", "--filename=-",
+                          input=template(EVERYTHING).stdout)
+
+
+def test_new_settings_of_the_hook_replace_its_installer():
+    assert (pod_of(render(hook={"enabled": True, "grant": "none"}), "podprof-hook")
+            != pod_of(render(hook={"enabled": True}), "podprof-hook"))
+
+
+def test_the_pod_monitor_selects_the_agents_port_in_place_of_the_annotations():
+    objects = render(podMonitor={"enabled": True, "interval": "1m", "labels": {"release": "mon"}})
+    monitor, pod = objects["PodMonitor", "podprof-agent"], pod_of(objects)
+    endpoint, = monitor["spec"]["podMetricsEndpoints"]
+    assert monitor["metadata"]["labels"]["release"] == "mon" and endpoint["interval"] == "1m"
+    assert monitor["spec"]["selector"]["matchLabels"] == pod["metadata"]["labels"]
+    assert endpoint["port"] in [port["name"] for port in pod["spec"]["containers"][0]["ports"]]
+    assert "prometheus.io/scrape" not in pod["metadata"]["annotations"]
+
+
+def test_in_another_namespace_the_policy_still_confines_the_agent():
+    text = template(EVERYTHING, "--namespace=tools").stdout
+    assert "'system:serviceaccount:tools:podprof-agent'" in text
+    assert set(re.findall(r"^ +namespace: (.*)", text, re.M)) == {'"tools"'}
+
+
+@pytest.mark.parametrize("values, words", [
+    ({"stor": {}}, "'stor'"),
+    ({"hook": {"enable": True}}, "'enable'"),
+    ({"scope": {"requireGrant": "false"}}, "boolean"),
+    ({"image": {"repository": "example.com/podprof:1"}}, "/image/repository"),
+    ({"image": {"tag": 1.1}}, "/image/tag"),
+    ({"flags": {"--max-jobs": 1}}, "--max-jobs"),
+    ({"schedules": [{"options": "10s"}]}, "'schedule'"),
+    ({"store": {"url": "profiles/prod"}}, "/store/url"),
+    ({"store": {"url": "s3://a", "credentials": {"accessKey": "a"}}}, "accessKey"),
+    ({"store": {"existingSecret": "keys"}}, "store.url is empty"),
+    ({"store": {"url": "s3://a", "existingSecret": "a", "credentials": {"AWS_X": ""}}}, "keep one"),
+    ({"store": {"url": "https://a.blob.core.example/c?sv=1&sig=2"}}, "holds a secret"),
+    ({"hook": {"settings": "/etc/k3s.toml"}}, "set hook.runtime"),
+])
+def test_a_faulty_value_is_refused_by_name(values, words):
+    done = template(values, check=False)
+    assert done.returncode != 0 and words in done.stderr

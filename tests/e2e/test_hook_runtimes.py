@@ -1,18 +1,13 @@
 """The installed hook under real crun, Podman, Docker, and containerd with a kubelet."""
-import contextlib
 import json
 import shutil
-import signal
 
 import pytest
 
 from hook_fixtures import HOOK, PEEK, in_pod
 from lab import pods
-from lab.cgroups import Cgroup
 from lab.cluster import Cluster
-from lab.node import Node
-from lab.service import Service
-from support import BUILD, ROOT, TOOLS, run, wait_for
+from support import ROOT, wait_for
 
 pytestmark = pytest.mark.full
 ASK = "podprof.io/add-ptrace=*"
@@ -47,73 +42,6 @@ def test_crun(runc, hook, namespace, expected):
     assert wait_for(container.output, "the container's verdict").strip() == expected
     container.delete()
     assert hook.files() == [] and "revoked" in hook.log()
-
-
-@pytest.fixture(scope="module")
-def image(tmp_path_factory):
-    archive = tmp_path_factory.mktemp("image") / "app.tar"
-    run(ROOT / "deploy/image/pack", archive, pods.APP_IMAGE, '{"Env": ["PATH=/usr/bin:/bin"]}',
-        TOOLS / "app-root")
-    return archive
-
-
-class Engine:
-    """Podman or Docker on a node of its own, so that the installer can use its usual paths."""
-
-    def __init__(self, node, command, run_flags):
-        self.node, self.command, self.run_flags = node, command, run_flags
-
-    def __call__(self, *words, **options):
-        return self.node.run(*self.command, *words, **options).stdout.strip()
-
-    def run(self, flags, *argv):
-        return self("run", "--pull=never", "--network=none", "--ulimit=nofile=1024:1024",
-                    "--ulimit=nproc=1024:1024", *self.run_flags, *flags, pods.APP_IMAGE, *argv)
-
-
-@contextlib.contextmanager
-def lone_node(logs):
-    with contextlib.ExitStack() as steps:
-        cgroup = Cgroup()
-        steps.callback(cgroup.remove)
-        node = Node(logs, "engine", [])
-        steps.callback(node.stop)
-        node.run("mount", "-t", "tmpfs", "shm", "/dev/shm")  # Podman keeps its locks there
-        yield node, f"--cgroup-parent=/{cgroup.name}"
-
-
-@pytest.fixture(scope="module")
-def podman(tmp_path_factory, image):
-    with lone_node(tmp_path_factory.mktemp("podman")) as (node, cgroup_flag):
-        engine = Engine(node, ["podman", "--cgroup-manager=cgroupfs", "--events-backend=file",
-                               "--runtime=runc", "--storage-driver=vfs"],
-                        [cgroup_flag, "--security-opt=apparmor=unconfined"])
-        engine("load", "--input", image)
-        yield engine
-
-
-@pytest.fixture(scope="module")
-def docker(tmp_path_factory, image):
-    logs = tmp_path_factory.mktemp("docker")
-    with lone_node(logs) as (node, cgroup_flag):
-        host = "--host=unix:///run/lab/docker.sock"
-        client = [TOOLS / "docker/usr/bin/docker", "--config=/run/lab/docker", host]
-        engine = Engine(node, client, [])
-        node.write("/etc/docker/daemon.json", "{}")
-        # With `container` set, it loads no AppArmor profile into the machine's kernel.
-        engine.daemon = Service(
-            ["env", "container=lab", TOOLS / "docker/usr/sbin/dockerd", host, cgroup_flag,
-             "--exec-opt=native.cgroupdriver=cgroupfs", "--storage-driver=vfs", "--iptables=false",
-             "--bridge=none", "--ip-forward=false", "--oom-score-adjust=0"],
-            logs / "dockerd.log", lambda: engine("images", check=False), node.spawn).start()
-        engine("load", "--input", image)
-        yield engine
-
-
-def set_up_docker(docker, command, default_runtime):
-    docker.node.run(HOOK, command, "docker")
-    docker.daemon.process.send_signal(signal.SIGHUP)  # as `systemctl reload docker` does
-    wait_for(lambda: docker("info", "--format={{.DefaultRuntime}}") == default_runtime, "a reload")
 
 
 def holds_ptrace(engine, id, process):
@@ -157,7 +85,7 @@ def test_podman_grants_until_uninstalled(podman):
 
 
 def test_docker_add_ptrace(docker):
-    set_up_docker(docker, "install", "podprof")
+    docker.install_hook()
     allow(docker.node, "(none)")
     assert docker.run(["--rm"], *PEEK) == "denied"
     assert docker.run(["--rm", f"--env={ASK}"], *PEEK) == "read"
@@ -174,13 +102,13 @@ def test_docker_add_ptrace(docker):
 
 
 def test_docker_containers_outlive_the_hook(docker):
-    set_up_docker(docker, "install", "podprof")
+    docker.install_hook()
     id = docker.run(["--detach", "--env=podprof.io/profile=5s"], *SLEEP)
     grant = grants(docker.node)[id]
     assert str(grant["pid"]) == docker("inspect", "--format={{.State.Pid}}", id)
     assert grant["annotations"] == {"podprof.io/profile": "5s"}
 
-    set_up_docker(docker, "uninstall", "runc")
+    docker.uninstall_hook()
     assert docker("exec", id, "busybox", "echo", "alive") == "alive"
     docker("restart", "--time=0", id)
     assert docker("inspect", "--format={{.State.Running}}", id) == "true"
@@ -191,16 +119,11 @@ def test_docker_containers_outlive_the_hook(docker):
 def own_cluster(tmp_path_factory):
     """Not the shared one: these tests change its runtime."""
     with Cluster(tmp_path_factory.mktemp("hooked-cluster")) as cluster:
-        cluster.load_image(BUILD / "podprof-image.tar")
+        cluster.load_podprof_image()
         cluster.kubectl("apply", "--filename", ROOT / "manifests/base/namespace.yaml")
         for name in ("dev", "prod"):
             cluster.create_namespace(name)
         yield cluster
-
-
-def restart_containerd(cluster):
-    cluster.containerd.stop()
-    cluster.containerd.start()
 
 
 def root_pod(namespace, name, annotations=None, **spec):
@@ -244,7 +167,7 @@ def test_containerd_through_the_manifest(own_cluster, tmp_path):
     cluster.kubectl("apply", "--kustomize", manifests)
     wait_for(lambda: "staying" in cluster.logs("podprof"), "the installer", timeout=180)
     assert "finish with `systemctl restart containerd`" in cluster.logs("podprof")
-    restart_containerd(cluster)
+    cluster.restart_containerd()
 
     ask = {"podprof.io/add-ptrace": "web"}
     asks = cluster.start_pod(root_pod("dev", "asks", ask), root_pod("prod", "elsewhere", ask),
@@ -263,7 +186,7 @@ def test_containerd_through_the_manifest(own_cluster, tmp_path):
     cluster.start_pod(root_pod("dev", "later", ask))
     assert verdicts(cluster, "dev", "later") == {"denied"} and not grants_of(cluster, "later")
     cluster.kubectl("delete", "--kustomize", manifests / "uninstall")
-    restart_containerd(cluster)
+    cluster.restart_containerd()
     assert_granted_until_deleted(cluster, asks)
 
 
@@ -273,11 +196,11 @@ def test_containerd_through_a_base_spec(own_cluster):
     del spec["process"]["rlimits"]
     cluster.node.run(HOOK, "install", "containerd", "--base-spec",
                      cluster.node.write("/etc/containerd/base.json", json.dumps(spec)))
-    restart_containerd(cluster)
+    cluster.restart_containerd()
 
     pod = cluster.start_pod(pods.pod("prod", "based", annotations={"podprof.io/profile": "5s"}))
     [grant] = grants_of(cluster, "based").values()
     assert grant["annotations"] == {"podprof.io/profile": "5s"}
     cluster.node.run(HOOK, "uninstall", "containerd")
-    restart_containerd(cluster)
+    cluster.restart_containerd()
     assert_granted_until_deleted(cluster, pod)

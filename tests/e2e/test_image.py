@@ -1,14 +1,18 @@
-"""`make image` and `make deploy`."""
+"""`make image`, the Containerfile and `make deploy`."""
 import json
 import os
+import re
+import shutil
 import ssl
 import tarfile
+import zlib
 
 import pytest
 
 from cluster_fixtures import MANIFESTS
 from lab import pods
 from lab.control_plane import BIN
+from lab.engines import Buildah
 from support import BUILD, ROOT, run
 
 pytestmark = pytest.mark.full
@@ -44,8 +48,49 @@ def test_the_image_trusts_public_authorities_and_has_its_licences(image_root):
         assert "Version: " in (image_root / f"var/lib/dpkg/status.d/{package}").read_text()
 
 
+def test_the_image_is_under_40_mb():
+    assert ARCHIVE.stat().st_size < 40_000_000
+
+
+def contents(archive):
+    """An image's settings, and the mode and content of each of its files."""
+    with tarfile.open(archive) as outer:
+        manifest, = json.load(outer.extractfile("manifest.json"))
+        config = json.load(outer.extractfile(manifest["Config"]))["config"]
+        layer, = (tarfile.open(fileobj=outer.extractfile(name)) for name in manifest["Layers"])
+        return config, {
+            os.path.normpath(each.name):
+            each.linkname or (each.mode & 0o7777, zlib.crc32(layer.extractfile(each).read()))
+            for each in layer if not each.isdir()}
+
+
+def test_the_containerfile_builds_what_make_image_does(tmp_path):
+    """With no network, the base is this machine's Debian. Its objects spare the compiler."""
+    base = tmp_path / "base"
+    for folder in ("usr", "tmp", "etc"):
+        (base / folder).mkdir(parents=True)
+    for link in ("bin", "sbin", "lib", "lib64"):
+        (base / link).symlink_to(f"usr/{link}")
+    run(ROOT / "deploy/image/pack", tmp_path / "base.tar", "localhost/base:1",
+        '{"Env": ["PATH=/usr/sbin:/usr/bin"]}', base)
+    objects = shutil.copytree(BUILD, tmp_path / "build", symlinks=True,
+                              ignore=shutil.ignore_patterns("sanitized", "tests", "*image*"))
+    packages = shutil.copytree("/var/lib/dpkg", tmp_path / "dpkg",
+                               ignore=shutil.ignore_patterns("*.md5sums", "*.symbols"))
+    borrowed = ("/usr", "/etc/alternatives", "/etc/os-release", "/etc/debian_version")
+
+    with Buildah(tmp_path / "logs") as buildah:
+        buildah("pull", f"docker-archive:{tmp_path}/base.tar")
+        buildah("build", "--isolation=chroot", "--pull-never", "--identity-label=false",
+                "--build-arg=BASE=localhost/base:1", f"--volume={objects}:/src/build",
+                f"--volume={packages}:/var/lib/dpkg",
+                *(f"--volume={path}:{path}:ro" for path in borrowed),
+                f"--tag=docker-archive:{tmp_path}/built.tar", ROOT, timeout=600)
+    assert contents(tmp_path / "built.tar") == contents(ARCHIVE)
+
+
 def test_the_images_entry_point_is_podprof(cluster, tenant):
-    cluster.load_image(ARCHIVE)
+    cluster.load_podprof_image()
     tenant.kubectl("run", "version", f"--image=localhost/podprof:{VERSION}", "--restart=Never",
                    "--", "--version")
     tenant.kubectl("wait", "pod/version", "--for=jsonpath={.status.phase}=Succeeded",
@@ -53,9 +98,11 @@ def test_the_images_entry_point_is_podprof(cluster, tenant):
     assert tenant.kubectl("logs", "version") == f"podprof {VERSION}\n"
 
 
-def test_the_manifests_name_this_version():
-    assert f"image: localhost/podprof:{VERSION}\n" in run(BIN / "kubectl", "kustomize",
-                                                          MANIFESTS).stdout
+@pytest.mark.parametrize("path", [
+    "manifests/base/daemonset.yaml", "manifests/hook/base/daemonset.yaml",
+    "manifests/cleanup/daemonset.yaml", "deploy/compose/compose.yaml"])
+def test_each_file_names_this_version(path):
+    assert re.findall(r"localhost/podprof:([\w.-]+)", (ROOT / path).read_text()) == [VERSION]
 
 
 def test_the_overlay_for_old_clusters_has_nothing_that_came_with_1_30():

@@ -17,7 +17,7 @@ from pathlib import Path
 from lab.cgroups import Cgroup
 from lab.control_plane import BIN, SERVICE_ADDRESS, ControlPlane, pod_path
 from lab.node import Node
-from lab.pods import APP_IMAGE
+from lab.pods import pack_app_image
 from lab.service import Service
 from support import BUILD, ROOT, TOOLS, run, wait_for
 
@@ -121,11 +121,8 @@ class Cluster(ControlPlane):
                    for node in self.api("GET", "/api/v1/nodes")["items"])
 
     def _load_lab_images(self):
-        archive = self.directory / "image.tar"
-        config = {"Entrypoint": ["/bin/busybox", "sleep", "2147483647"], "WorkingDir": "/app",
-                  "Env": ["PATH=/usr/bin:/bin"]}
-        run(ROOT / "deploy/image/pack", archive, APP_IMAGE, json.dumps(config),
-            TOOLS / "app-root", Path(__file__).with_name("app"))
+        archive = pack_app_image(self.directory / "image.tar", WorkingDir="/app",
+                                 Entrypoint=["/bin/busybox", "sleep", "2147483647"])
         self.load_image(archive)
         archive.unlink()
 

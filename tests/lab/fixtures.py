@@ -1,10 +1,12 @@
-"""The lab's Kubernetes, as pytest fixtures. Tests that use them carry `pytest.mark.full`."""
+"""The lab's Kubernetes and engines, as fixtures. Tests that use them carry `pytest.mark.full`."""
 import secrets
 
 import pytest
 
 from lab.cluster import Cluster
 from lab.control_plane import ControlPlane
+from lab.engines import Docker, Podman
+from lab.pods import pack_app_image
 
 
 @pytest.fixture(scope="session")
@@ -25,3 +27,23 @@ def cluster(tmp_path_factory):
     """Shared. To have podprof in it, use `install` from cluster_fixtures."""
     with Cluster(tmp_path_factory.mktemp("cluster")) as lab:
         yield lab
+
+
+@pytest.fixture(scope="session")
+def app_archive(tmp_path_factory):
+    return pack_app_image(tmp_path_factory.mktemp("app-image") / "app.tar")
+
+
+@pytest.fixture(scope="module")
+def podman(tmp_path_factory, app_archive):
+    with Podman(tmp_path_factory.mktemp("podman")) as engine:
+        engine("load", "--input", app_archive)
+        yield engine
+
+
+@pytest.fixture(scope="session")
+def docker(tmp_path_factory, app_archive):
+    """Shared: begin with install_hook() or uninstall_hook()."""
+    with Docker(tmp_path_factory.mktemp("docker")) as engine:
+        engine("load", "--input", app_archive)
+        yield engine

@@ -1,7 +1,19 @@
 """Pods for the lab's cluster. They meet Pod Security's `restricted` level."""
+import json
+from pathlib import Path
 
-# Debian's Python 3.11, gunicorn, busybox and app/. Its own command only sleeps.
+from support import ROOT, TOOLS, run
+
+# Debian's Python 3.11, gunicorn, busybox and app/. In a cluster, its own command only sleeps.
 APP_IMAGE = "localhost/lab-app:1"
+
+
+def pack_app_image(archive, **config):
+    """`config` adds to the image's own, as the OCI specification names it."""
+    run(ROOT / "deploy/image/pack", archive, APP_IMAGE,
+        json.dumps({"Env": ["PATH=/usr/bin:/bin"], **config}),
+        TOOLS / "app-root", Path(__file__).with_name("app"))
+    return archive
 
 
 def container(name, *command):
