@@ -63,7 +63,9 @@ def main(path, wait=False):
     consume(path)
     if wait:
         own = {name: count - before[name] for name, count in usage(resource.RUSAGE_SELF).items()}
-        own["maxrss"] += before["maxrss"]
+        # getrusage's peak may be that of the program that executed this one.
+        with open("/proc/self/status") as status:
+            own["maxrss"] = int(status.read().partition("VmHWM:")[2].split()[0])
         print(json.dumps([own, usage(resource.RUSAGE_CHILDREN)]), flush=True)
         sys.stdin.read()
 

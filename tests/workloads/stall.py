@@ -1,7 +1,7 @@
-"""A request loop that stalls once, and a thread that waits for its lock.
+"""A request loop that stalls for 5 ms in each round, and a thread that waits for its lock.
 
-Prints "ready" and waits for a line. Then prints, as JSON, when each phase began and ended by the
-wall clock, and waits for the end of its input.
+Prints "ready" and waits for a line. Then prints, as JSON, the seconds that each run of each phase
+took, and waits for the end of its input.
 """
 import json
 import sys
@@ -13,13 +13,13 @@ phases = {}
 
 
 def timed(phase):
-    began = time.time()
+    began = time.monotonic()
     phase()
-    phases[phase.__name__] = began, time.time()
+    phases.setdefault(phase.__name__, []).append(time.monotonic() - began)
 
 
 def parse():
-    time.sleep(0.1)
+    time.sleep(0.02)
 
 
 def stall():
@@ -27,7 +27,7 @@ def stall():
 
 
 def query():
-    time.sleep(0.2)
+    time.sleep(0.3)
 
 
 def respond():
@@ -43,8 +43,9 @@ def wait_for_lock():
 def main():
     print("ready", flush=True)
     sys.stdin.readline()
-    timed(parse)
-    timed(stall)
+    for _ in range(20):
+        timed(parse)
+        timed(stall)
     with lock:
         waiter = threading.Thread(target=timed, args=[wait_for_lock], name="waiter")
         waiter.start()
