@@ -1,16 +1,25 @@
 """Containers of a real Docker and a real Podman, by the names that people gave them."""
 import json
-import re
+import os
+import pty
+import select
+import termios
 
 import pytest
 
 from lab.node import PATH
 from recording import PODPROF, Profile
 from support import BUILD, ROOT, TOOLS, run
-from test_hook_runtimes import docker, image, podman  # noqa: F401 (fixtures)
 
 IMAGE = f"localhost/podprof:{(ROOT / 'VERSION').read_text().strip()}"
-APP = ("python3", "/app/shop.py", "app")
+APP = ("python3", "-c", """
+import time
+def app_work():
+    while True:
+        sum(range(99999))
+        time.sleep(0.005)
+app_work()
+""")
 RECORD = ("record", "-i", "-d", "1s", "-f", "raw", "-o", "-")
 # The node's /run is its own, and so are the engines' sockets in it.
 SETTINGS = (f"PATH={TOOLS}/docker/usr/bin:{PATH}", "DOCKER_HOST=unix:///run/lab/docker.sock",
@@ -28,46 +37,57 @@ def summary(engine, name):
 
 
 @pytest.fixture(scope="module")
-def py_app(docker):  # noqa: F811
-    """As people run one: nothing added, and not as root."""
-    docker.id = docker.run(["--detach", "--name=py-app", "--user=1000"], *APP)
-    return docker
+def py_app(docker):
+    """The ID of a container as people run one: nothing added, and not as root."""
+    docker.uninstall_hook()
+    id = docker.run(["--detach", "--name=py-app", "--user=1000"], *APP)
+    yield id
+    docker("rm", "--force", id)
 
 
 @pytest.mark.full
-def test_dockers_container_is_profiled_by_name(py_app):
-    assert "spin" in Profile(record(py_app, "py-app").stdout).functions
+def test_dockers_container_is_profiled_by_name(docker, py_app):
+    assert "app_work" in Profile(record(docker, "py-app").stdout).functions
     for name in ("py-app", "/py-app"):
-        found = summary(py_app, name)
-        assert (found["container"], found["container_id"]) == ("py-app", py_app.id)
+        found = summary(docker, name)
+        assert (found["container"], found["container_id"]) == ("py-app", py_app)
 
 
 @pytest.mark.full
-def test_a_name_comes_before_the_start_of_an_id(py_app):
-    prefix = py_app.id[:4]
-    assert summary(py_app, prefix)["container_id"] == py_app.id
-    namesake = py_app.run(["--detach", f"--name={prefix}"], *APP)
-    assert summary(py_app, prefix)["container_id"] == namesake
+def test_a_name_comes_before_the_start_of_an_id(docker, py_app):
+    prefix = py_app[:6]
+    assert summary(docker, prefix)["container_id"] == py_app
+    namesake = docker.run(["--detach", f"--name={prefix}"], *APP)
+    assert summary(docker, prefix)["container_id"] == namesake
 
-    py_app("kill", namesake)
-    py_app("wait", namesake)
-    done = record(py_app, prefix, check=False)
+    docker("stop", "--time=0", namesake)
+    done = record(docker, prefix, check=False)
     assert done.returncode == 1
     assert "not running (exited); start it with `docker start" in done.stderr
 
 
 @pytest.mark.full
-def test_the_image_watches_another_users_container_with_sys_ptrace_alone(py_app):
-    py_app("load", "--input", BUILD / "podprof-image.tar")
-    # -t alone gives the container the terminal that -it would; the test has none to type on.
-    screen = py_app("run", "-t", "--pid=container:py-app", "--cap-add", "SYS_PTRACE",
-                    "--network=none", "--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024",
-                    IMAGE, "top", "-s", "-p", "1", "--duration", "2s")
-    assert "%Own" in screen and re.search(r"app_work.*shop\.py", screen)
+def test_the_image_watches_another_users_container_with_sys_ptrace_alone(docker, py_app):
+    docker("load", "--input", BUILD / "podprof-image.tar")
+    terminal, theirs = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 100))
+    client = docker.node.spawn(
+        [*docker.command, "run", "-it", "--pid=container:py-app", "--cap-add", "SYS_PTRACE", IMAGE,
+         "top", "-s", "-p", "1"], stdin=theirs, stdout=theirs, stderr=theirs)
+    os.close(theirs)
+
+    with open(terminal, "r+b", buffering=0) as keys_and_screen:
+        screen = b""
+        while b"app_work" not in screen:
+            assert select.select([terminal], [], [], 120)[0], screen
+            screen += keys_and_screen.read(4096)
+        keys_and_screen.write(b"q")
+        assert client.wait(60) == 0
+    assert b"%Own" in screen and b"\x1b[?1049h" in screen  # it took the whole screen
 
 
 @pytest.mark.full
-def test_podmans_container_is_profiled_by_name(podman):  # noqa: F811
+def test_podmans_container_is_profiled_by_name(podman):
     id = podman.run(["--detach", "--name=py_app.1"], *APP)
     assert summary(podman, "py_app.1")["container_id"] == id
 
