@@ -161,7 +161,7 @@ static const struct flag flags[] = {
 	  "how often the counters of a container with triggers are read",
 	  .least = 100 * NS_PER_MS },
 	{ "crash-window", "DURATION", parse_span, AT(crash_window_ns), "1m",
-	  "how much the crash trigger keeps", .least = NS_PER_SECOND },
+	  "how much the crash trigger keeps", .least = 100 * NS_PER_MS },
 
 	{ "max-jobs", "N", parse_number, AT(max_jobs), "4",
 	  "requests, triggered and scheduled runs that sample at once", 1, 256 },

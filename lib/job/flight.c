@@ -217,6 +217,10 @@ static void append_summary(struct job_summary *sum, const struct job_summary *wi
 	sum->resources.periods += earlier.resources.periods;
 	sum->resources.throttled_periods += earlier.resources.throttled_periods;
 
+	sum->tally.elapsed_ns += earlier.tally.elapsed_ns;
+	for (size_t i = 0; i < TALLY_COUNTS; i++)
+		sum->tally.counts[i] += earlier.tally.counts[i];
+
 	sum->processes = earlier.processes;
 	sum->process_count = earlier.process_count;
 	sum->processes_omitted = MAX(earlier.processes_omitted, window->processes_omitted);

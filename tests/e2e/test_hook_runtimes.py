@@ -7,7 +7,8 @@ import pytest
 from hook_fixtures import HOOK, PEEK, in_pod
 from lab import pods
 from lab.cluster import Cluster
-from support import ROOT, wait_for
+from lab.service import Service
+from support import BUILD, ROOT, wait_for
 
 pytestmark = pytest.mark.full
 ASK = "podprof.io/add-ptrace=*"
@@ -67,6 +68,25 @@ def test_podman_add_ptrace(podman):
 
     id = podman.run(["--detach", f"--annotation={ASK}", "--user=1000"], *SLEEP)
     assert not holds_ptrace(podman, id, "1") and holds_ptrace(podman, id, "self")
+
+
+def test_podman_crash_loop_fires_its_triggers(podman, tmp_path):
+    def causes():
+        return {json.loads(path.read_text())["trigger"]["cause"]
+                for path in podman.node.path("/var/lib/podprof/profiles").rglob("*Z-*[a-z].json")}
+
+    podman.node.run(HOOK, "install", "podman")
+    agent = Service([BUILD / "podprof-agent"], tmp_path / "agent.log",
+                    lambda: "agent started" in agent.output(), podman.node.spawn, env={})
+    agent.start()
+    id = podman.run(["--detach", "--restart=always", "--annotation=podprof.io/trigger=start crash"],
+                    "python3", "-c", "import time; time.sleep(1); import missing")
+    try:
+        wait_for(lambda: agent.output().count("trigger held back") >= 2, "a second crash")
+        assert causes() == {"the container started", "the container exited with status 1"}
+    finally:
+        podman("rm", "--force", "--time=0", id)
+        agent.stop()
 
 
 def test_podman_grants_until_uninstalled(podman):

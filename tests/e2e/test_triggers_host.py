@@ -152,10 +152,9 @@ def test_a_trigger_that_cannot_fire_says_why(agent, launch, trigger, flags, anno
     assert not children_of(agent.pid) and not agent.lines("audit")
 
 
-@pytest.mark.full
 def test_recorders_take_turns_when_slots_are_short(agent, launch):
     for name in ("one", "two"):
         launch("crash", *IDLE, name=name)
-    agent.start(crash_window="1s", max_standing_jobs=1).wait("job started", count=2)
+    agent.start(crash_window="200ms", max_standing_jobs=1).wait("job started", count=2)
     assert {line["pod"] for line in agent.lines("job started")} == {"one", "two"}
     assert not agent.lines("profile saved")

@@ -10,6 +10,7 @@ static void feed(struct flight *flight, unsigned number, unsigned width)
 {
 	struct summary_process process = { .pid = 7 };
 	const struct job_summary summary = { .counters.ticks = 190,
+					     .tally.counts = { 1 },
 					     .processes = &process,
 					     .process_count = 1 };
 	auto_profile struct profile profile = { 0 };
@@ -78,6 +79,7 @@ static void the_last_minute_is_kept_in_order(void **state)
 	assert_int_equal(flight.profile.start_wall_ns, 15 * WINDOW_NS);
 	assert_int_equal(flight.profile.duration_ns, NS_PER_MINUTE);
 	assert_int_equal(flight.summary.counters.ticks, 6 * 190);
+	assert_int_equal(flight.summary.tally.counts[0], 6);
 	assert_int_equal(flight.summary.process_count, 1);
 	assert_int_equal(timeline_visit(&flight.timeline, 0, list_span, &flight, NULL), 0);
 	assert_string_equal(flight.profile.title,
