@@ -29,17 +29,19 @@ static void put_name(struct slices *slices, const char *kind, const char *name, 
 	json_end_object(json);
 }
 
-/* The format knows only time. */
-static bool counts_bytes(const struct slices *slices)
+/* The format knows only time. Returns what to say of any other weight, or NULL. */
+static const char *other_unit(const struct slices *slices)
 {
-	return slices->profile->mode == PROFILE_MEMORY;
+	if (slices->profile->mode == PROFILE_COUNTED)
+		return " (a microsecond stands for a count of one)";
+	return slices->profile->mode == PROFILE_MEMORY ? " (a microsecond stands for a byte)"
+						       : NULL;
 }
 
 static void begin_track(struct slices *slices)
 {
 	put_name(slices, "process_name", slices->track.process, "");
-	put_name(slices, "thread_name", slices->track.name,
-		 counts_bytes(slices) ? " (a microsecond stands for a byte)" : "");
+	put_name(slices, "thread_name", slices->track.name, other_unit(slices) ?: "");
 }
 
 static void put_time(struct slices *slices, uint64_t ns)
@@ -65,7 +67,7 @@ static void put_edge(struct slices *slices, bool opens, uint32_t number, uint64_
 	json_put_string(&slices->json, "cat", "podprof");
 	/* A slice ends a nanosecond early. Some readers sort by time, and would take an end and a
 	 * start at the same moment for a slice of no length. */
-	put_time(slices, (counts_bytes(slices) ? place * NS_PER_US : place) - !opens);
+	put_time(slices, (other_unit(slices) ? place * NS_PER_US : place) - !opens);
 	json_end_object(&slices->json);
 }
 

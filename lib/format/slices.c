@@ -263,6 +263,6 @@ char *slices_title(const struct slices *slices, char out[LABEL_TEXT_SIZE])
 	bool is_summed = profile->total_weight > 0 && !is_in_time_order(profile);
 
 	snprintf(out, LABEL_TEXT_SIZE, "%s%s%s%s", profile->title, *profile->title ? ": " : "",
-		 caption_quantity(profile->mode), is_summed ? ", " NO_ORDER : "");
+		 caption_measure(profile), is_summed ? ", " NO_ORDER : "");
 	return out;
 }

@@ -15,7 +15,9 @@ static void begin_track(struct slices *slices)
 	json_put_string(json, "type", "evented");
 	json_put_string(json, "name", track->pid ? name : track->name);
 	json_put_string(json, "unit",
-			slices->profile->mode == PROFILE_MEMORY ? "bytes" : "nanoseconds");
+			slices->profile->mode == PROFILE_COUNTED
+				? "none"
+				: profile_unit(slices->profile->mode));
 	json_put_u64(json, "startValue", 0);
 	json_begin_array(json, "events");
 }

@@ -29,7 +29,7 @@ static bool parse_zone(const char *rest, long *ret_offset)
 	if (*rest != '\0' && !text_equal(rest, "UTC"))
 		rest = strptime(rest, "%z", &zone);
 	*ret_offset = zone.tm_gmtoff;
-	return rest && (*rest == '\0' || text_equal(rest, "UTC"));
+	return rest && (text_is_word(rest, "") || text_is_word(rest, "UTC"));
 }
 
 static bool parse_calendar(const char *text, time_t today, uint64_t *ret_seconds)

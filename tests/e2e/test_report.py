@@ -1,4 +1,5 @@
 """podprof report: merging, choosing and comparing."""
+import json
 import os
 import pty
 import re
@@ -176,6 +177,14 @@ def test_a_comparison_reaches_the_flame_graph(shop, name):
 def test_the_extension_gives_the_format(shop, tmp_path, name, start):
     assert report(shop, "-o", tmp_path / name) == ""
     assert (tmp_path / name).read_bytes().startswith(start)
+
+
+def test_plain_counts_are_not_passed_off_as_time(save):
+    path = save("p.folded", "f 1200\n")
+    (track,) = json.loads(report(path, "-f", "speedscope"))["profiles"]
+    assert (track["unit"], track["endValue"]) == ("none", 1200)
+    assert "a microsecond stands for a count" in report(path, "-f", "chrometrace")
+    assert report(path).splitlines()[1] == "1,200 samples"
 
 
 def test_source_comes_from_the_given_folder_alone(save, tmp_path):
