@@ -1,4 +1,4 @@
-C_FILES := $(shell find lib cmd hook tests -name '*.[ch]' 2>/dev/null)
+C_FILES := $(shell find bpf lib cmd hook tests -name '*.[ch]' 2>/dev/null)
 SHELL_FILES = $(shell grep -rlE '^#!.*\b(ba)?sh$$' .ci scripts deploy tests 2>/dev/null)
 PYTHON_FILES = $(shell grep -rlE '^#!.*python3$$' scripts tests; find scripts tests -name '*.py')
 
@@ -12,11 +12,12 @@ lint: setup-lint
 
 lint-tidy: $(patsubst %.c,$(BUILD)/tidy/%,$(filter %.c,$(C_FILES)))
 
+TIDY_FLAGS = $(ALL_CPPFLAGS)
 # The object stands for the source and every header that it includes.
 $(BUILD)/tidy/%: $(BUILD)/obj/%.o .clang-tidy
 	@echo "TIDY $*.c"
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $*.c -- $(ALL_CPPFLAGS) > $@.log 2>&1 || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $*.c -- $(TIDY_FLAGS) > $@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 format:

@@ -219,8 +219,8 @@ static void report_unneeded(struct doctor *doctor, const char *step, int result,
 		doctor_report(doctor, FINDING_OK, step, "%s", success);
 	else
 		doctor_report(doctor, FINDING_NOTE, step,
-			      "%s; the " ENGINE_NAME " engine does without (it takes %s)",
-			      strerror(-result), needs);
+			      "%s; the reader engine does without (it takes %s)", strerror(-result),
+			      needs);
 }
 
 void doctor_check_kernel(struct doctor *doctor)

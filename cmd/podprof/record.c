@@ -24,7 +24,8 @@ static const char usage[] =
 	"                         memory  bytes by which resident memory grew\n"
 	"  -i, --idle             the same as --mode wall\n"
 	"  -g, --gil              the same as --mode gil, with or without -i\n"
-	"      --tasks            wall mode, with suspended asyncio tasks (Python 3.11 on)\n\n"
+	"      --tasks            wall mode, with suspended asyncio tasks (Python 3.11 on)\n"
+	"      --engine ENGINE    kernel (BPF), reader, or auto: the first that can run\n\n"
 	"  -o, --output FILE      a file, a folder, or - (default: a name of podprof's own);\n"
 	"                         or s3://BUCKET/KEY, or an Azure SAS URL\n"
 	"  -f, --format FORMAT    flamegraph, html, lines, raw, pprof, speedscope, chrometrace,\n"
@@ -40,6 +41,7 @@ static const char usage[] =
 enum {
 	OPTION_SUMMARY = OPTION_FIRST_FREE,
 	OPTION_TASKS,
+	OPTION_ENGINE,
 	OPTION_STATES,
 	OPTION_NO_LINES,
 	OPTION_FULL_FILENAMES,
@@ -60,6 +62,7 @@ static const struct option long_options[] = {
 	{ "format", required_argument, NULL, 'f' },
 	{ "summary", required_argument, NULL, OPTION_SUMMARY },
 	{ "tasks", no_argument, NULL, OPTION_TASKS },
+	{ "engine", required_argument, NULL, OPTION_ENGINE },
 	{ "threads", no_argument, NULL, 't' },
 	{ "states", no_argument, NULL, OPTION_STATES },
 	{ "function", no_argument, NULL, 'F' },

@@ -31,6 +31,7 @@ struct container {
 	struct pid_list scanned;
 	uint64_t next_scan_ns;
 
+	int events_fd;
 	int counter_fds[COUNTER_SOURCES];
 	struct container_counters counters;
 };
@@ -167,6 +168,20 @@ static int open_folder(const struct container *container, const char *root,
 	return fd;
 }
 
+/* Perf events go by cgroup v2, unless a v1 hierarchy has their controller. */
+static const struct cgroup_line *find_events_line(const struct cgroups *cgroups)
+{
+	const struct cgroup_line *unified = NULL;
+
+	for (size_t i = 0; i < cgroups->count; i++) {
+		if (cgroup_list_has(cgroups->lines[i].controllers, "perf_event"))
+			return &cgroups->lines[i];
+		if (cgroups->lines[i].controllers[0] == '\0')
+			unified = &cgroups->lines[i];
+	}
+	return unified;
+}
+
 static void open_folders(struct container *container, const char *root, pid_t witness)
 {
 	auto_close int proc_fd = proc_open(witness, NULL);
@@ -181,6 +196,8 @@ static void open_folders(struct container *container, const char *root, pid_t wi
 
 		if (container->folder_fd < 0)
 			container->folder_fd = open_folder(container, root, line, witness);
+		if (container->events_fd < 0 && line == find_events_line(&cgroups))
+			container->events_fd = open_folder(container, root, line, witness);
 		for (enum counter_source source = 0; source < COUNTER_SOURCES; source++)
 			if (container->counter_fds[source] < 0 &&
 			    cgroup_list_has(line->controllers, counter_source_controller(source)))
@@ -343,7 +360,7 @@ int container_open(const struct container_ref *ref, struct container **ret, stru
 
 	if (!container)
 		return error_no_memory(err);
-	container->folder_fd = -1;
+	container->folder_fd = container->events_fd = -1;
 	for (size_t i = 0; i < COUNTER_SOURCES; i++)
 		container->counter_fds[i] = -1;
 
@@ -361,10 +378,16 @@ void container_free(struct container *container)
 	if (!container)
 		return;
 	fd_release(&container->folder_fd);
+	fd_release(&container->events_fd);
 	for (size_t i = 0; i < COUNTER_SOURCES; i++)
 		fd_release(&container->counter_fds[i]);
 	pid_list_deinit(&container->scanned);
 	free(container);
+}
+
+int container_events_fd(const struct container *container)
+{
+	return MAX(container->events_fd, -1);
 }
 
 const char *container_id(const struct container *container)

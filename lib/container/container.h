@@ -62,5 +62,8 @@ must_check int container_list_pids(struct container *container, struct pid_list 
 /* A listed PID may have been reused since. This asks about the process that `proc_fd` pins. */
 bool container_holds(const struct container *container, int proc_fd);
 
+/* Its cgroup in the hierarchy that perf events go by, or -1. The container keeps the descriptor. */
+int container_events_fd(const struct container *container);
+
 /* Once the container's cgroup is gone, they keep the values that were last read. */
 void container_read_counters(struct container *container, struct container_counters *ret);

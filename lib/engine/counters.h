@@ -7,6 +7,7 @@ enum drop_reason {
 	DROP_TORN,       /* the stack kept changing while it was read */
 	DROP_UNREADABLE, /* a pointer led to memory that is not there */
 	DROP_INVALID,    /* what was read is not what the runtime would have written */
+	DROP_LOST,       /* the kernel engine's ring was full */
 	DROP_REASON_COUNT,
 };
 

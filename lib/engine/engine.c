@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "engine/feed.h"
 #include "engine/modes.h"
 #include "engine/ticker.h"
 
@@ -11,6 +12,10 @@
  * executed something. */
 #define BUDGET_INTERVAL_NS (250 * NS_PER_MS)
 #define WATCH_INTERVAL_NS (5 * NS_PER_MS)
+/* How often the ring is read if nothing asks for it sooner. */
+#define FEED_INTERVAL_NS (100 * NS_PER_MS)
+/* Beside the kernel engine, the reader looks for a holder of the lock that is off its CPU. */
+#define IDLE_HOLDER_RATE_HZ 99U
 
 struct engine {
 	struct engine_config config;
@@ -20,9 +25,11 @@ struct engine {
 
 	bool started;
 	uint64_t watch_ns;
+	uint64_t feed_ns;
+	struct sampled_process *fed_last;
+	bool is_ticking;
 	struct ticker ticker;
 	uint64_t window_end_ns;
-	uint64_t end_ns;
 
 	struct {
 		uint64_t at_ns, cpu_ns, ticks;
@@ -77,25 +84,55 @@ int engine_add_process(struct engine *engine, uint32_t id, pid_t pid)
 	return 0;
 }
 
+static struct sampled_process **find_link(struct engine *engine, uint32_t id)
+{
+	struct sampled_process **link = &engine->processes;
+
+	while (*link && (*link)->id != id)
+		link = &(*link)->next;
+	return link;
+}
+
+static int take_record(void *context, const struct walk_header *record, size_t len)
+{
+	struct engine *engine = context;
+
+	if (!engine->fed_last || engine->fed_last->id != record->process)
+		engine->fed_last = *find_link(engine, record->process);
+	if (!engine->fed_last || !engine->fed_last->is_fed)
+		return 0;
+
+	int r = feed_take(&engine->sampler, engine->fed_last, record, len);
+	if (engine->fed_last->has_lost_runtime)
+		engine->feed_ns = 0;
+	return r;
+}
+
+static int drain(struct engine *engine)
+{
+	if (!engine->config.ring || !engine->started)
+		return 0;
+	engine->fed_last = NULL;
+	return ring_drain(engine->config.ring, (struct ring_reader){ engine, take_record });
+}
+
 int engine_remove_process(struct engine *engine, uint32_t id)
 {
-	for (struct sampled_process **link = &engine->processes; *link; link = &(*link)->next) {
-		struct sampled_process *process = *link;
+	struct sampled_process **link = find_link(engine, id);
+	struct sampled_process *process = *link;
 
-		if (process->id == id) {
-			int r = mode_memory_finish(&engine->sampler, process);
+	if (!process)
+		return 0;
 
-			*link = process->next;
-			process_free(process);
-			return r;
-		}
-	}
-	return 0;
+	int r = drain(engine) ?: mode_memory_finish(&engine->sampler, process);
+	*link = process->next;
+	process_free(process);
+	return r;
 }
 
 int engine_finish(struct engine *engine)
 {
-	int r = 0;
+	int r = drain(engine);
 
 	for (struct sampled_process *p = engine->processes; p && r == 0; p = p->next)
 		r = mode_memory_finish(&engine->sampler, p);
@@ -107,7 +144,11 @@ uint64_t engine_deadline_ns(const struct engine *engine)
 	uint64_t deadline_ns = engine->watch_ns;
 
 	if (engine->started)
-		deadline_ns = MIN(engine->ticker.due_ns, engine->window_end_ns);
+		deadline_ns = engine->window_end_ns;
+	if (engine->is_ticking)
+		deadline_ns = MIN(deadline_ns, engine->ticker.due_ns);
+	if (engine->started && engine->config.ring)
+		deadline_ns = MIN(deadline_ns, engine->feed_ns);
 	for (const struct sampled_process *p = engine->processes; p; p = p->next)
 		if (!p->runtime)
 			deadline_ns = MIN(deadline_ns, p->probe_ns);
@@ -131,7 +172,8 @@ static void begin_window(struct engine *engine, uint64_t start_ns)
 	uint64_t window_ns = engine->config.window_ns;
 
 	engine->sampler.window_start_ns = start_ns;
-	engine->window_end_ns = MIN(window_ns ? start_ns + window_ns : NEVER, engine->end_ns);
+	engine->window_end_ns =
+		MIN(window_ns ? start_ns + window_ns : NEVER, engine->sampler.end_ns);
 }
 
 static void start(struct engine *engine)
@@ -142,10 +184,9 @@ static void start(struct engine *engine)
 
 	engine->started = true;
 	if (!config->duration_ns ||
-	    __builtin_add_overflow(now_ns, config->duration_ns, &engine->end_ns))
-		engine->end_ns = NEVER;
+	    __builtin_add_overflow(now_ns, config->duration_ns, &engine->sampler.end_ns))
+		engine->sampler.end_ns = NEVER;
 	begin_window(engine, now_ns);
-	ticker_init(&engine->ticker, config->rate_hz, config->cpu_budget, now_ns, random_seed());
 	output->started(output->context);
 }
 
@@ -182,6 +223,16 @@ static void fit_budget(struct engine *engine, uint64_t now_ns)
 	engine->budget.ticks = 0;
 }
 
+static int detach_if_ended(struct sampler *sampler, struct sampled_process *process, int result)
+{
+	if (result != -ESRCH)
+		return result;
+
+	int r = mode_memory_finish(sampler, process);
+	process_detach(process, sampler->now_ns);
+	return r;
+}
+
 static int sample_process(struct sampler *sampler, struct sampled_process *process)
 {
 	const struct engine_config *config = sampler->config;
@@ -193,51 +244,94 @@ static int sample_process(struct sampler *sampler, struct sampled_process *proce
 		r = mode_time_tick(sampler, process);
 	if (r == 0 && config->tasks && config->mode == PROFILE_WALL)
 		r = mode_tasks_tick(sampler, process);
-	if (r != -ESRCH)
-		return r;
+	return detach_if_ended(sampler, process, r);
+}
 
-	r = mode_memory_finish(sampler, process);
-	process_detach(process, sampler->now_ns);
-	return r;
+static void trim_caches(struct engine *engine)
+{
+	size_t cached = 0;
+
+	for (struct sampled_process *p = engine->processes; p; p = p->next) {
+		size_t memory = p->runtime ? p->runtime->ops->memory(p->runtime) : 0;
+
+		if (cached + memory > engine->config.cache_limit)
+			process_forget_code(p);
+		else
+			cached += memory;
+	}
+}
+
+static bool needs_ticks(const struct engine *engine, const struct sampled_process *process)
+{
+	return process->runtime && (!process->is_fed || engine->config.mode == PROFILE_GIL);
 }
 
 static int take_tick(struct engine *engine, uint64_t now_ns)
 {
 	struct sampler *sampler = &engine->sampler;
-	size_t cached = 0;
+	int r = 0;
 
 	sampler->now_ns = now_ns;
 	sampler->weight_ns =
 		ticker_take(&engine->ticker, now_ns, engine->window_end_ns, &sampler->counters);
-	for (struct sampled_process *process = engine->processes; process;
-	     process = process->next) {
-		int r = process->runtime ? sample_process(sampler, process) : 0;
-		if (r < 0)
-			return r;
-		if (!process->runtime)
-			continue;
-
-		size_t memory = process->runtime->ops->memory(process->runtime);
-		if (cached + memory > engine->config.cache_limit)
-			process->runtime->ops->forget(process->runtime);
-		else
-			cached += memory;
-	}
+	for (struct sampled_process *p = engine->processes; p && r == 0; p = p->next)
+		if (needs_ticks(engine, p))
+			r = sample_process(sampler, p);
+	if (!engine->config.ring)
+		trim_caches(engine);
 	fit_budget(engine, now_ns);
-	return 0;
+	return r;
+}
+
+/* A cache is emptied just after the ring, so that few samples can be left that need it. */
+static int take_feed(struct engine *engine, uint64_t now_ns)
+{
+	struct sampler *sampler = &engine->sampler;
+
+	int r = drain(engine);
+	if (r < 0 || now_ns < engine->feed_ns)
+		return r;
+
+	trim_caches(engine);
+	sampler->now_ns = now_ns;
+	engine->feed_ns = now_ns + FEED_INTERVAL_NS;
+	for (struct sampled_process *p = engine->processes; p && r == 0; p = p->next)
+		if (p->is_fed)
+			r = detach_if_ended(sampler, p, feed_tend(sampler, p));
+	return r;
 }
 
 static bool probe_processes(struct engine *engine, uint64_t now_ns)
 {
 	bool any_attached = false;
 
-	for (struct sampled_process *process = engine->processes; process;
-	     process = process->next) {
-		if (!process->runtime)
-			process_probe(process, now_ns);
-		any_attached = any_attached || process->runtime;
+	for (struct sampled_process *p = engine->processes; p; p = p->next) {
+		if (!p->runtime) {
+			process_probe(p, now_ns);
+			if (p->runtime && engine->config.ring)
+				feed_begin(p);
+		}
+		any_attached = any_attached || p->runtime;
 	}
 	return any_attached;
+}
+
+/* Beside the kernel engine, the clock runs only while some process needs it. */
+static void set_clock(struct engine *engine)
+{
+	const struct engine_config *config = &engine->config;
+	bool is_needed = !config->ring;
+	uint32_t rate_hz = config->rate_hz;
+
+	for (const struct sampled_process *p = engine->processes; p && !is_needed; p = p->next)
+		is_needed = needs_ticks(engine, p);
+	if (config->ring && config->mode == PROFILE_GIL)
+		rate_hz = MIN(rate_hz, IDLE_HOLDER_RATE_HZ);
+	if (is_needed && !engine->is_ticking)
+		ticker_init(&engine->ticker, rate_hz, config->cpu_budget,
+			    config->ring ? clock_monotonic_ns() : engine->sampler.window_start_ns,
+			    random_seed());
+	engine->is_ticking = is_needed;
 }
 
 static bool tick_is_due(const struct engine *engine, uint64_t now_ns)
@@ -254,16 +348,18 @@ int engine_advance(struct engine *engine)
 {
 	uint64_t now_ns = clock_monotonic_ns();
 
-	if (engine->started && tick_is_due(engine, now_ns)) {
-		int r = take_tick(engine, now_ns);
-		if (r < 0)
-			return r;
-	}
+	int r = engine->started && engine->config.ring ? take_feed(engine, now_ns) : 0;
+	if (r == 0 && engine->is_ticking && tick_is_due(engine, now_ns))
+		r = take_tick(engine, now_ns);
+	if (r < 0)
+		return r;
 	if (engine->started && now_ns >= engine->window_end_ns)
-		return engine->window_end_ns == engine->end_ns ? 1 : next_window(engine);
+		return engine->window_end_ns == engine->sampler.end_ns ? 1 : next_window(engine);
 
 	engine->watch_ns = now_ns + WATCH_INTERVAL_NS;
 	if (probe_processes(engine, now_ns) && !engine->started && engine->config.rate_hz)
 		start(engine);
+	if (engine->started)
+		set_clock(engine);
 	return 0;
 }

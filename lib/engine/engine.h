@@ -1,12 +1,14 @@
-/* The reader engine: on each tick it asks the kernel which threads matter, and has their runtime
- * copy their stacks out of /proc/PID/mem. It never stops a thread, and opens nothing itself. */
+/* The engines. On each tick the reader asks the kernel which threads matter, and has their runtime
+ * copy their stacks out of /proc/PID/mem. Given a ring, the stacks come from the kernel engine's
+ * BPF program instead, for each process that the supervisor takes on. Neither ever stops a thread,
+ * and nothing is opened here. */
 #pragma once
 
 #include "engine/counters.h"
+#include "engine/ring.h"
 #include "profile/profile.h"
 #include "target/thread.h"
 
-#define ENGINE_NAME "reader"
 #define ENGINE_MAX_THREADS 4096 /* of one process */
 
 /* From the least telling to the most. A process that is not attached is looked at again whenever
@@ -30,6 +32,7 @@ struct engine_config {
 	double cpu_budget;
 	size_t names_limit; /* bytes for one window's strings, frames and stacks */
 	size_t cache_limit; /* bytes for the runtimes' caches */
+	struct ring *ring;  /* NULL for the reader alone; it stays the caller's */
 };
 
 struct engine_sample {
@@ -64,7 +67,8 @@ void engine_free(struct engine *engine);
 must_check int engine_add_process(struct engine *engine, uint32_t process, pid_t pid);
 must_check int engine_remove_process(struct engine *engine, uint32_t process);
 
-/* When engine_advance next has something to do, on the monotonic clock. */
+/* When engine_advance next has something to do, on the monotonic clock, unless the ring's
+ * descriptor becomes readable first. */
 uint64_t engine_deadline_ns(const struct engine *engine);
 
 /* Does what is due. Returns 0, 1 once the duration is over, or -ENOMEM. */

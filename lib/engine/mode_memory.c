@@ -38,7 +38,7 @@ static int watch(struct sampler *sampler, struct sampled_process *process,
 	return growth_note_sighting(&process->growth,
 				    (struct sighting){ .time_ns = sampler->now_ns,
 						       .resident_bytes = after.resident_bytes,
-						       .thread = thread->number,
+						       .thread = thread->label.number,
 						       .stack = stack });
 }
 
@@ -84,6 +84,25 @@ int mode_memory_tick(struct sampler *sampler, struct sampled_process *process)
 	for (size_t i = 0; r == 0 && i < process->thread_count; i++)
 		r = sampler_count_drop(sampler,
 				       look_at_thread(sampler, process, &process->threads[i]));
+	return r < 0 ? r : settle(sampler, process, sampler->now_ns);
+}
+
+int mode_memory_sight(struct sampler *sampler, struct sampled_process *process,
+		      struct sighting sighting)
+{
+	return growth_note_sighting(&process->growth, sighting)
+		       ?: settle(sampler, process, sighting.time_ns);
+}
+
+/* Memory can be given back with no fault to follow. */
+int mode_memory_tend(struct sampler *sampler, struct sampled_process *process)
+{
+	struct thread_memory memory = { 0 };
+
+	int r = process_refresh(process, sampler->now_ns);
+	for (size_t i = 0; r == 0 && i < process->thread_count && !memory.resident_bytes; i++)
+		if (thread_read_memory(&process->threads[i].kernel, &memory) == 0)
+			growth_note_size(&process->growth, memory.resident_bytes);
 	return r < 0 ? r : settle(sampler, process, sampler->now_ns);
 }
 

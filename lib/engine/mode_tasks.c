@@ -32,10 +32,11 @@ static int sample_task(void *context, int result, const char *name)
 					  process->target.command, &tick->thread);
 	tick->has_thread = true;
 
+	process->memo.depth = 0; /* a task's frames have no epoch */
 	snprintf(mark, sizeof(mark), "[task%s%.*s]", name ? " " : "", MAX_TASK_NAME, name ?: "");
 	if (result == 0)
-		result = names_add_stack(&sampler->names, process->runtime, mark, &sampler->raw,
-					 &stack);
+		result = names_add_rooted_stack(&sampler->names, process->runtime, &process->memo,
+						mark, &sampler->raw, &stack);
 	if (result == 0)
 		sampler_emit(sampler, stack,
 			     (struct engine_sample){ .weight = process->tasks_owed_ns,

@@ -47,13 +47,10 @@ static bool sleeps_on_lock(const struct sampled_process *process, struct sampled
 	if (thread->lock != LOCK_TAKEN && !thread->sleeps_on_lock)
 		return false;
 	int r = process->provider->find_futex(process->id, thread->kernel.tid, &futex);
-	if (r == 0 && futex != thread->futex) {
-		thread->futex = futex;
-		thread->futex_is_lock = runtime->ops->lock_owns_futex(runtime, futex);
-	}
 	/* If it has woken meanwhile, the last answer is the best. */
 	if (r != -EAGAIN)
-		thread->sleeps_on_lock = r == 0 && thread->futex_is_lock;
+		thread->sleeps_on_lock =
+			r == 0 && sampler_futex_is_lock(runtime, &thread->futex, futex);
 	return thread->sleeps_on_lock;
 }
 
@@ -116,7 +113,8 @@ static int sample_thread(struct sampler *sampler, struct sampled_process *proces
 		state = PROFILE_WAITING_FOR_GIL;
 	else if (mode == PROFILE_WALL && has_been_woken(thread, sampler->now_ns))
 		state = PROFILE_WAITING_FOR_CPU;
-	if (!is_wanted(mode, thread, state))
+	/* The kernel engine sees a holder of the lock only while it is on a CPU. */
+	if (!is_wanted(mode, thread, state) || (process->is_fed && state == PROFILE_RUNNING))
 		return 0;
 
 	struct named_stack stack = thread->stack;
@@ -126,7 +124,7 @@ static int sample_thread(struct sampler *sampler, struct sampled_process *proces
 		sampler_emit(sampler, stack,
 			     (struct engine_sample){
 				     .weight = sampler->weight_ns,
-				     .thread = thread->number,
+				     .thread = thread->label.number,
 				     .state = mode == PROFILE_WALL ? state : PROFILE_NO_STATE,
 				     .holds_gil = mode == PROFILE_WALL && thread->lock == LOCK_HELD,
 			     });

@@ -11,5 +11,9 @@ must_check int mode_time_tick(struct sampler *sampler, struct sampled_process *p
 must_check int mode_tasks_tick(struct sampler *sampler, struct sampled_process *process);
 
 must_check int mode_memory_tick(struct sampler *sampler, struct sampled_process *process);
+/* In its place, under the kernel engine: for each fault that is sampled, and now and then. */
+must_check int mode_memory_sight(struct sampler *sampler, struct sampled_process *process,
+				 struct sighting sighting);
+must_check int mode_memory_tend(struct sampler *sampler, struct sampled_process *process);
 /* Sends what is still open: before the window or the process ends. The process may be detached. */
 must_check int mode_memory_finish(struct sampler *sampler, struct sampled_process *process);

@@ -1,5 +1,7 @@
 #include "engine/names.h"
 
+#include "base/array.h"
+
 static bool is_full(const struct names *names)
 {
 	return profile_memory(&names->profile) > names->limit;
@@ -27,27 +29,61 @@ int names_add_mark(struct names *names, const char *mark, struct named_stack *re
 	return push_mark(names, mark, &ret->number);
 }
 
-int names_add_stack(struct names *names, struct runtime *runtime, const char *root,
-		    const struct raw_stack *raw, struct named_stack *ret)
+/* Cuts the memo back to the frames that `raw` shares with it. */
+static void recall(struct stack_memo *memo, uint32_t root, const struct raw_stack *raw)
 {
-	int r = 0;
+	size_t most = memo->epoch == raw->epoch && memo->root == root ? memo->depth : 0;
 
+	memo->epoch = raw->epoch;
+	memo->root = root;
+	for (memo->depth = 0; memo->depth < MIN(most, raw->depth); memo->depth++)
+		if (memcmp(&memo->rows[memo->depth].frame, &raw->frames[memo->depth],
+			   sizeof(struct raw_frame)) != 0)
+			return;
+}
+
+static int push_frames(struct names *names, struct runtime *runtime, struct stack_memo *memo,
+		       const struct raw_stack *raw, uint32_t *stack)
+{
+	if (array_reserve(&memo->rows, &memo->capacity, raw->depth) < 0)
+		return -ENOMEM;
+	recall(memo, *stack, raw);
+	if (memo->depth > 0)
+		*stack = memo->rows[memo->depth - 1].stack;
+
+	for (; memo->depth < raw->depth; memo->depth++) {
+		struct raw_frame place = raw->frames[memo->depth];
+		uint32_t frame;
+
+		int r = runtime->ops->name(runtime, place, &names->profile, &frame)
+				?: profile_add_stack(&names->profile, *stack, frame, stack);
+		if (r < 0)
+			return r;
+		memo->rows[memo->depth] = (struct memo_row){ place, *stack };
+	}
+	return 0;
+}
+
+int names_add_rooted_stack(struct names *names, struct runtime *runtime, struct stack_memo *memo,
+			   const char *root, const struct raw_stack *raw, struct named_stack *ret)
+{
 	*ret = NAMED_STACK_NONE;
 	ret->overflowed = is_full(names);
 	if (ret->overflowed)
 		return push_mark(names, MARK_OVERFLOW, &ret->number);
 
 	ret->truncated = raw->truncated;
-	if (root || raw->truncated)
-		r = push_mark(names, root ?: MARK_TRUNCATED, &ret->number);
-	for (size_t i = 0; r == 0 && i < raw->depth; i++) {
-		uint32_t frame;
-
-		r = runtime->ops->name(runtime, raw->frames[i], &names->profile, &frame);
-		if (r == 0)
-			r = profile_add_stack(&names->profile, ret->number, frame, &ret->number);
-	}
+	int r = root ? push_mark(names, root, &ret->number) : 0;
+	if (r == 0)
+		r = push_frames(names, runtime, memo, raw, &ret->number);
 	return r == 0 && raw->is_collecting ? push_mark(names, MARK_COLLECTING, &ret->number) : r;
+}
+
+int names_add_stack(struct names *names, struct runtime *runtime, struct stack_memo *memo,
+		    const struct raw_stack *raw, struct named_stack *ret)
+{
+	return names_add_rooted_stack(names, runtime, memo, raw->truncated ? MARK_TRUNCATED : NULL,
+				      raw, ret);
 }
 
 int names_add_thread(struct names *names, pid_t pid, pid_t tid, const char *name,

@@ -23,9 +23,28 @@ struct named_stack {
 
 #define NAMED_STACK_NONE ((struct named_stack){ .number = PROFILE_NO_STACK })
 
-/* `root` is a mark to put before the outermost frame, or NULL. */
-must_check int names_add_stack(struct names *names, struct runtime *runtime, const char *root,
-			       const struct raw_stack *raw, struct named_stack *ret);
+/* The stack that was named last. The next mostly shares all but its innermost frames, which then
+ * need no lookup. It starts zeroed, and serves one runtime and one window. */
+struct stack_memo {
+	uint64_t epoch;
+	uint32_t root;
+	struct memo_row {
+		struct raw_frame frame;
+		uint32_t stack;
+	} * rows;
+	size_t depth;
+	size_t capacity;
+};
+
+/* Also returns the runtime's errors. */
+must_check int names_add_stack(struct names *names, struct runtime *runtime,
+			       struct stack_memo *memo, const struct raw_stack *raw,
+			       struct named_stack *ret);
+
+/* The same, with a mark before the outermost frame. */
+must_check int names_add_rooted_stack(struct names *names, struct runtime *runtime,
+				      struct stack_memo *memo, const char *root,
+				      const struct raw_stack *raw, struct named_stack *ret);
 
 /* A stack that is only a mark. */
 must_check int names_add_mark(struct names *names, const char *mark, struct named_stack *ret);

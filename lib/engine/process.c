@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/hash.h"
+#include "engine/feed.h"
 
 #define FIRST_PROBE_DELAY_NS (2 * NS_PER_MS)
 #define LAST_PROBE_DELAY_NS NS_PER_SECOND
@@ -17,6 +18,9 @@ static void release(struct sampled_process *process)
 		thread_close(&process->threads[i].kernel);
 	process->thread_count = 0;
 	process->listed_threads = 0;
+	process->is_fed = process->has_lost_runtime = false;
+	table_deinit(&process->fed_threads);
+	process->memo.depth = 0;
 	growth_deinit(&process->growth);
 	runtime_free(process->runtime);
 	process->runtime = NULL;
@@ -26,6 +30,7 @@ static void release(struct sampled_process *process)
 void process_free(struct sampled_process *process)
 {
 	release(process);
+	free(process->memo.rows);
 	free(process->threads);
 	free(process);
 }
@@ -108,6 +113,8 @@ void process_detach(struct sampled_process *process, uint64_t now_ns)
 {
 	if (target_has_ended(&process->target))
 		process->probe_delay_ns = 0;
+	if (process->is_fed)
+		process->provider->watch(process->id, NULL);
 	release(process);
 	schedule_probe(process, now_ns);
 }
@@ -170,12 +177,21 @@ int process_refresh(struct sampled_process *process, uint64_t now_ns)
 	return process->thread_count > 0 ? 0 : -ESRCH;
 }
 
-void process_forget_names(struct sampled_process *process)
+void process_forget_code(struct sampled_process *process)
 {
+	process->memo.depth = 0;
 	if (process->runtime)
 		process->runtime->ops->forget(process->runtime);
+	if (process->is_fed)
+		feed_begin(process);
+}
+
+void process_forget_names(struct sampled_process *process)
+{
+	process_forget_code(process);
+	table_clear(&process->fed_threads);
 	for (size_t i = 0; i < process->thread_count; i++) {
 		process->threads[i].captured_ns = 0;
-		process->threads[i].has_number = false;
+		process->threads[i].label.has_number = false;
 	}
 }

@@ -5,6 +5,21 @@
 #include "engine/engine.h"
 #include "engine/growth.h"
 
+/* The number that the window's names have for a thread. */
+struct thread_label {
+	bool has_number;
+	bool is_named; /* by its program, rather than the kernel */
+	uint32_t number;
+	uint64_t rename_ns;
+	uint64_t rename_delay_ns;
+};
+
+/* The last futex that a thread was seen to sleep on. */
+struct futex_verdict {
+	uint64_t address;
+	bool is_lock;
+};
+
 struct sampled_thread {
 	struct thread kernel;
 	uint64_t counted_run_ns;
@@ -22,14 +37,8 @@ struct sampled_thread {
 
 	uint64_t sleep_checked_ns;
 	bool sleeps_on_lock;
-	uint64_t futex; /* the last that it was seen to sleep on */
-	bool futex_is_lock;
-
-	bool has_number; /* in the window's names */
-	bool is_named;   /* by its program, rather than the kernel */
-	uint32_t number;
-	uint64_t rename_ns;
-	uint64_t rename_delay_ns;
+	struct futex_verdict futex;
+	struct thread_label label;
 };
 
 struct sampled_process {
@@ -53,6 +62,11 @@ struct sampled_process {
 	size_t thread_capacity;
 	size_t listed_threads; /* including any that could not be opened */
 
+	bool is_fed; /* the kernel engine samples it */
+	bool has_lost_runtime;
+	struct table fed_threads;
+
+	struct stack_memo memo;
 	struct growth growth;
 	uint64_t tasks_due_ns;
 	uint64_t tasks_owed_ns; /* the weight of the ticks since they were last read */
@@ -69,6 +83,9 @@ void process_detach(struct sampled_process *process, uint64_t now_ns);
 
 /* Brings the set of threads and their states up to date. Returns -ESRCH if none is left. */
 must_check int process_refresh(struct sampled_process *process, uint64_t now_ns);
+
+/* Empties the runtime's caches. */
+void process_forget_code(struct sampled_process *process);
 
 /* Forgets every number that was taken from the window's names. */
 void process_forget_names(struct sampled_process *process);

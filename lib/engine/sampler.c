@@ -23,28 +23,37 @@ static int capture(struct sampler *sampler, struct runtime *runtime, const struc
 	}
 }
 
-static int number_thread(struct sampler *sampler, const struct sampled_process *process,
-			 struct sampled_thread *thread)
+bool sampler_label_is_due(const struct sampler *sampler, const struct thread_label *label)
+{
+	return !label->has_number || sampler->now_ns >= label->rename_ns;
+}
+
+int sampler_label(struct sampler *sampler, const struct sampled_process *process,
+		  struct thread_label *label, struct thread_facts thread)
 {
 	struct runtime *runtime = process->runtime;
 	char name[THREAD_NAME_SIZE];
+	bool is_named = thread.has_frames && runtime->ops->name_thread(runtime, name);
 
-	if (thread->has_number && sampler->now_ns < thread->rename_ns)
+	label->rename_delay_ns =
+		MIN(MAX(2 * label->rename_delay_ns, FIRST_RENAME_NS), LAST_RENAME_NS);
+	label->rename_ns = sampler->now_ns + (is_named ? LAST_RENAME_NS : label->rename_delay_ns);
+	if (label->has_number && label->is_named && !is_named)
 		return 0;
 
-	bool is_named = thread->stack.number != PROFILE_NO_STACK &&
-			runtime->ops->name_thread(runtime, name);
-	thread->rename_delay_ns =
-		MIN(MAX(2 * thread->rename_delay_ns, FIRST_RENAME_NS), LAST_RENAME_NS);
-	thread->rename_ns = sampler->now_ns + (is_named ? LAST_RENAME_NS : thread->rename_delay_ns);
-	if (thread->has_number && thread->is_named && !is_named)
-		return 0;
+	label->has_number = true;
+	label->is_named = is_named;
+	return names_add_thread(&sampler->names, process->pid, thread.inner_tid,
+				is_named ? name : thread.name, process->target.command,
+				&label->number);
+}
 
-	thread->has_number = true;
-	thread->is_named = is_named;
-	return names_add_thread(&sampler->names, process->pid, thread->kernel.inner_tid,
-				is_named ? name : thread->kernel.name, process->target.command,
-				&thread->number);
+bool sampler_futex_is_lock(struct runtime *runtime, struct futex_verdict *last, uint64_t address)
+{
+	if (address != last->address)
+		*last = (struct futex_verdict){ address,
+						runtime->ops->lock_owns_futex(runtime, address) };
+	return last->is_lock;
 }
 
 int sampler_update(struct sampler *sampler, struct sampled_process *process,
@@ -56,8 +65,8 @@ int sampler_update(struct sampler *sampler, struct sampled_process *process,
 	int r = capture(sampler, process->runtime, &thread->kernel);
 	if (r == 0) {
 		thread->lock = sampler->raw.lock;
-		r = names_add_stack(&sampler->names, process->runtime, NULL, &sampler->raw,
-				    &thread->stack);
+		r = names_add_stack(&sampler->names, process->runtime, &process->memo,
+				    &sampler->raw, &thread->stack);
 	} else if (r == -ENOENT || r == -ENXIO) {
 		/* A lone thread that the runtime does not know: the runtime has ended, or
 		 * this is the child of a vfork, whose descriptor shows its parent's memory. */
@@ -68,7 +77,11 @@ int sampler_update(struct sampler *sampler, struct sampled_process *process,
 	if (r < 0)
 		return r;
 	thread->captured_ns = sampler->now_ns;
-	return number_thread(sampler, process, thread);
+	if (!sampler_label_is_due(sampler, &thread->label))
+		return 0;
+	return sampler_label(sampler, process, &thread->label,
+			     (struct thread_facts){ thread->kernel.inner_tid, thread->kernel.name,
+						    thread->stack.number != PROFILE_NO_STACK });
 }
 
 int sampler_count_drop(struct sampler *sampler, int result)

@@ -12,6 +12,7 @@ struct sampler {
 	struct raw_stack raw;
 
 	uint64_t window_start_ns;
+	uint64_t end_ns; /* of the job */
 	uint64_t now_ns; /* of the current tick */
 	uint64_t weight_ns;
 };
@@ -21,6 +22,19 @@ struct sampler {
  * process should be detached, or another error that sampler_count_drop takes. */
 must_check int sampler_update(struct sampler *sampler, struct sampled_process *process,
 			      struct sampled_thread *thread);
+
+struct thread_facts {
+	pid_t inner_tid;
+	const char *name; /* the kernel's */
+	bool has_frames;  /* and it is the one that the runtime captured last */
+};
+
+/* Whether a thread needs a number, or its name is to be looked at again; and the doing of it. */
+bool sampler_label_is_due(const struct sampler *sampler, const struct thread_label *label);
+must_check int sampler_label(struct sampler *sampler, const struct sampled_process *process,
+			     struct thread_label *label, struct thread_facts thread);
+
+bool sampler_futex_is_lock(struct runtime *runtime, struct futex_verdict *last, uint64_t address);
 
 /* Counts a failed capture, and returns 0; or returns `result` if it is 0, -ENOMEM or -ESRCH. */
 must_check int sampler_count_drop(struct sampler *sampler, int result);

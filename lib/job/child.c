@@ -13,7 +13,13 @@
 #define FIRST_PAUSE_NS (100 * NS_PER_US)
 #define MAX_PAUSE_NS NS_PER_SECOND
 
-/* The worker's end is numbered above the places that it is about to be copied to. */
+/* What the worker gets is first numbered above the places that it is about to be copied to. */
+static int copy_high(int fd, int *ret)
+{
+	*ret = fcntl(fd, F_DUPFD_CLOEXEC, WORKER_RING_FD + 1);
+	return *ret < 0 ? -errno : 0;
+}
+
 static int make_sockets(int *ours, int *theirs)
 {
 	int pair[2];
@@ -22,12 +28,11 @@ static int make_sockets(int *ours, int *theirs)
 		return -errno;
 	auto_close int low = pair[1];
 	*ours = pair[0];
-	*theirs = fcntl(low, F_DUPFD_CLOEXEC, WORKER_REQUEST_FD + 1);
-	return *theirs < 0 ? -errno : 0;
+	return copy_high(low, theirs);
 }
 
 /* In a session of its own, so that it has no terminal and Ctrl-C reaches the supervisor alone. */
-static int spawn(const char *path, int stream_fd, int request_fd, pid_t *ret)
+static int spawn(const char *path, int stream_fd, int request_fd, int ring_fd, pid_t *ret)
 {
 	char *const argv[] = { (char *)WORKER_PROGRAM, (char *)WORKER_ROLE, NULL };
 	char *const environment[] = { NULL };
@@ -39,7 +44,9 @@ static int spawn(const char *path, int stream_fd, int request_fd, pid_t *ret)
 	int r = posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
 	r = r ?: posix_spawn_file_actions_adddup2(&files, stream_fd, WORKER_STREAM_FD);
 	r = r ?: posix_spawn_file_actions_adddup2(&files, request_fd, WORKER_REQUEST_FD);
-	r = r ?: posix_spawn_file_actions_addclosefrom_np(&files, WORKER_REQUEST_FD + 1);
+	if (ring_fd >= 0)
+		r = r ?: posix_spawn_file_actions_adddup2(&files, ring_fd, WORKER_RING_FD);
+	r = r ?: posix_spawn_file_actions_addclosefrom_np(&files, WORKER_RING_FD + (ring_fd >= 0));
 	r = r ?: posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDWR, 0);
 	r = r ?: posix_spawn_file_actions_adddup2(&files, STDIN_FILENO, STDOUT_FILENO);
 #ifndef __SANITIZE_ADDRESS__
@@ -51,10 +58,12 @@ static int spawn(const char *path, int stream_fd, int request_fd, pid_t *ret)
 	return -r;
 }
 
-int child_start(struct child *child, const struct worker_setup *setup, struct error *err)
+int child_start(struct child *child, const struct worker_setup *setup, int ring_fd,
+		struct error *err)
 {
 	auto_close int their_stream = -1;
 	auto_close int their_requests = -1;
+	auto_close int their_ring = -1;
 	char path[PATH_MAX];
 
 	int r = proc_sibling_program(WORKER_PROGRAM, path, err);
@@ -64,10 +73,12 @@ int child_start(struct child *child, const struct worker_setup *setup, struct er
 	r = make_sockets(&child->stream_fd, &their_stream);
 	if (r == 0)
 		r = make_sockets(&child->request_fd, &their_requests);
+	if (r == 0 && setup->has_ring)
+		r = copy_high(ring_fd, &their_ring);
 	if (r == 0 && send(child->stream_fd, setup, sizeof(*setup), MSG_NOSIGNAL) < 0)
 		r = -errno;
 	if (r == 0)
-		r = spawn(path, their_stream, their_requests, &child->pid);
+		r = spawn(path, their_stream, their_requests, their_ring, &child->pid);
 	if (r == -ENOENT)
 		return error_set(err, -ECHILD, "%s is missing; install it beside podprof", path);
 	return r < 0 ? error_set(err, -ECHILD, "start %s: %s", path, strerror(-r)) : 0;

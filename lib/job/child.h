@@ -13,8 +13,9 @@ struct child {
 
 #define CHILD_NONE ((struct child){ .stream_fd = -1, .request_fd = -1 })
 
-/* Executes the worker with an empty environment and no descriptor but its sockets. */
-must_check int child_start(struct child *child, const struct worker_setup *setup,
+/* Executes the worker with an empty environment and no descriptor but its sockets and, if the
+ * setup says that it has one, the ring. */
+must_check int child_start(struct child *child, const struct worker_setup *setup, int ring_fd,
 			   struct error *err);
 
 /* Never blocks. Returns false if the worker has no room for the order now. */

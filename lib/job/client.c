@@ -44,7 +44,9 @@ static int receive(struct answer *answer)
 
 static int ask(const struct request *request, struct answer *answer)
 {
-	size_t len = offsetof(struct request, path) + strlen(request->path);
+	size_t len =
+		offsetof(struct request, path) +
+		(request->type == REQUEST_WATCH ? sizeof(request->plan) : strlen(request->path));
 
 	if (send(WORKER_REQUEST_FD, request, len, MSG_NOSIGNAL) < 0)
 		return -ENOTCONN;
@@ -133,10 +135,22 @@ int client_open_file(uint32_t process, const char *path, int *ret_fd)
 	return ask_for_file(&request, ret_fd);
 }
 
+static int watch(uint32_t process, const struct walk_plan *plan)
+{
+	struct request request = { .type = plan ? REQUEST_WATCH : REQUEST_LET_GO,
+				   .process = process };
+	struct answer answer;
+
+	if (plan)
+		request.plan = *plan;
+	return ask(&request, &answer);
+}
+
 const struct target_provider client_provider = {
 	.open_process = open_process,
 	.list_threads = list_threads,
 	.open_thread = open_thread,
 	.find_futex = find_futex,
 	.open_mapped = open_mapped,
+	.watch = watch,
 };

@@ -56,7 +56,6 @@ static void add_quality(struct dossier *dossier, const struct job_summary *summa
 			const struct profile *profile)
 {
 	const struct engine_counters *counters = &summary->counters;
-	double seconds = clock_seconds(profile->duration_ns);
 	char first[CAPTION_SIZE];
 	char second[CAPTION_SIZE];
 
@@ -69,7 +68,7 @@ static void add_quality(struct dossier *dossier, const struct job_summary *summa
 				 number(counters->truncated, first),
 				 number(counters->overflowed, second));
 	dossier_add_fact(dossier, FACT_QUALITY, "Rate", "%.0f Hz, of the %u asked for",
-			 seconds > 0 ? (double)counters->ticks / seconds : 0, summary->rate_hz);
+			 summary_reached_hz(summary, profile), summary->rate_hz);
 	dossier_add_fact(dossier, FACT_QUALITY, "Ticks not taken", "%s missed, %s over budget",
 			 number(counters->ticks_missed, first),
 			 number(counters->ticks_over_budget, second));
@@ -78,7 +77,7 @@ static void add_quality(struct dossier *dossier, const struct job_summary *summa
 				 "%s sampled, of %s by the kernel's count",
 				 caption_time(profile->total_weight, first),
 				 caption_time(summary->kernel_cpu_ns, second));
-	add_text(dossier, FACT_QUALITY, "Engine", ENGINE_NAME);
+	add_text(dossier, FACT_QUALITY, "Engine", engine_name(summary->engine));
 	dossier_add_fact(dossier, FACT_QUALITY, "podprof used", "%s of CPU time, %s of memory",
 			 caption_time(summary->own_cpu_ns, first),
 			 caption_bytes(summary->own_peak_memory_bytes, second));

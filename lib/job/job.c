@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "job/chronicle.h"
 #include "job/diagnosis.h"
+#include "job/engine_choice.h"
 #include "job/meter.h"
 #include "job/supervisor.h"
 #include "job/usage.h"
@@ -39,6 +40,7 @@ struct job {
 	struct enclosure enclosure;
 	struct usage window_usage; /* at the window's start */
 	struct usage usage;
+	struct tap_counters window_tap; /* at the window's start */
 	uint64_t usage_ns;
 
 	uint64_t launched_ns;
@@ -84,6 +86,7 @@ static void update_summary(struct job *job, bool is_final)
 		job->usage_ns = now_ns + USAGE_INTERVAL_NS;
 	}
 	usage_describe(&job->window_usage, &job->usage, &job->summary);
+	engine_describe(&job->supervisor.roster, &job->window_tap, &job->summary);
 	roster_describe(&job->supervisor.roster, &job->summary);
 }
 
@@ -135,6 +138,8 @@ static void begin_window(struct job *job, const char *title, uint64_t wall_ns)
 	job->profile.memory_limit = memory_limit(job->spec) / PROFILE_SHARE - SUPERVISOR_OWN_BYTES;
 	job->summary.counters = (struct engine_counters){ 0 };
 	job->window_usage = job->usage;
+	if (job->windows > 0 && job->supervisor.roster.tap)
+		job->window_tap = tap_count(job->supervisor.roster.tap);
 	begin_timeline(job);
 	begin_chronicle(job);
 }
@@ -362,6 +367,7 @@ static int launch(struct job *job, struct error *err)
 			.cache_limit = limit / CACHE_SHARE,
 		},
 		.memory_limit = limit / WORKER_SHARE,
+		.has_ring = job->supervisor.roster.tap,
 	};
 
 	job->supervisor.sink = (struct stream_sink){
@@ -431,6 +437,8 @@ int job_run(const struct job_spec *spec, const struct job_observer *observer, in
 		return error_no_memory(err);
 
 	int r = find_target(&job, err);
+	if (r == 0)
+		r = engine_choose(spec, &job.supervisor.roster, &job.summary, err);
 	if (r == 0)
 		r = launch(&job, err);
 	while (r == 0 && !job.finished) {

@@ -12,6 +12,7 @@
 #define WORKER_ROLE "work"
 #define WORKER_STREAM_FD 3
 #define WORKER_REQUEST_FD 4
+#define WORKER_RING_FD 5 /* under the kernel engine */
 
 /* A worker sends something at least this often. */
 #define WORKER_HEARTBEAT_NS (200 * NS_PER_MS)
@@ -20,6 +21,7 @@
 struct worker_setup {
 	struct engine_config engine;
 	size_t memory_limit;
+	bool has_ring;
 };
 
 enum order_type {
@@ -41,13 +43,18 @@ enum request_type {
 	REQUEST_FUTEX,            /* of a TID; gives the address that it sleeps on */
 	REQUEST_MAPPED_FILE,      /* at an address */
 	REQUEST_FILE,             /* at a path, below the process's own root */
+	REQUEST_WATCH,            /* with a plan: has the kernel engine sample the process */
+	REQUEST_LET_GO,           /* and no longer */
 };
 
 struct request {
 	uint32_t type;
 	uint32_t process;
 	uint64_t argument;
-	char path[PATH_MAX]; /* sent only as far as it is used */
+	union { /* sent only as far as it is used */
+		char path[PATH_MAX];
+		struct walk_plan plan;
+	};
 };
 
 struct reply {

@@ -9,6 +9,7 @@
 
 void roster_deinit(struct roster *roster)
 {
+	tap_free(roster->tap);
 	for (size_t i = 0; i < roster->count; i++)
 		close(roster->members[i].proc_fd);
 	free(roster->members);
@@ -204,6 +205,14 @@ static void dismiss(struct roster *roster, struct member *member)
 		(size_t)(roster->members + roster->count - member) * sizeof(*member));
 }
 
+static void tell_tap(const struct member *member, struct tap *tap)
+{
+	if (tap && member->exited)
+		tap_let_go(tap, member->id);
+	else if (tap)
+		tap_note_cpu(tap, member->id, member->cpu_ns);
+}
+
 /* An order that finds no room is given again at the next scan. */
 static void tell_worker(struct member *member, const struct child *worker)
 {
@@ -245,8 +254,10 @@ int roster_scan(struct roster *roster, const struct child *worker, struct error 
 	else if (roster->subprocesses)
 		r = find_descendants(roster, err);
 
-	for (size_t i = 0; i < roster->count; i++)
+	for (size_t i = 0; i < roster->count; i++) {
+		tell_tap(&roster->members[i], roster->tap);
 		tell_worker(&roster->members[i], worker);
+	}
 	roster->has_scanned = true;
 	return r;
 }

@@ -3,6 +3,7 @@
 
 #include "job/child.h"
 #include "job/member.h"
+#include "kernel/tap.h"
 
 #define ROSTER_MAX_MEMBERS 1000
 
@@ -12,6 +13,9 @@ struct roster {
 	bool subprocesses;
 	struct pid_list
 		strangers; /* processes of the machine that are known to be no descendants */
+
+	struct tap *tap;             /* the kernel engine, or NULL; the roster owns it */
+	struct error left_to_reader; /* why it last could not take a member */
 
 	struct member *members;
 	size_t count;

@@ -120,7 +120,28 @@ static int answer_futex(const struct member *member, const struct request *reque
 	return 0;
 }
 
-static int prepare(struct member *member, const struct request *request, struct answer *answer)
+/* The plan leads only to memory that the worker may read already. */
+static int answer_watch(struct roster *roster, const struct member *member,
+			const struct request *request)
+{
+	struct error err = { 0 };
+
+	if (!roster->tap)
+		return -EINVAL;
+	if (request->type == REQUEST_LET_GO) {
+		tap_let_go(roster->tap, member->id);
+		return 0;
+	}
+
+	int r = tap_watch(roster->tap, member->id, member->proc_fd, &request->plan, &err);
+	if (r < 0 && r != -ESRCH && r != -ENOENT)
+		error_set(&roster->left_to_reader, r, "process %d is left to the reader: %s",
+			  member->summary.pid, err.text);
+	return r;
+}
+
+static int prepare(struct roster *roster, struct member *member, const struct request *request,
+		   struct answer *answer)
 {
 	if (!member || member->exited)
 		return -ESRCH;
@@ -138,6 +159,8 @@ static int prepare(struct member *member, const struct request *request, struct 
 		return answer_process(member, view_fd, answer);
 	if (member->denied || !member->was_opened)
 		return -EACCES;
+	if (request->type == REQUEST_WATCH || request->type == REQUEST_LET_GO)
+		return answer_watch(roster, member, request);
 	if (request->type == REQUEST_MAPPED_FILE)
 		return enclose(answer, files_open_mapped(view_fd, request->argument));
 	if (request->type == REQUEST_FILE)
@@ -182,7 +205,7 @@ int server_answer(int socket_fd, struct roster *roster, const struct member **re
 	struct member *member = roster_find(roster, request.process);
 	bool was_opened = member && member->was_opened;
 
-	answer.reply.result = prepare(member, &request, &answer);
+	answer.reply.result = prepare(roster, member, &request, &answer);
 	if (answer.reply.result < 0)
 		answer_release(&answer);
 	*ret_opened = member && member->was_opened && !was_opened ? member : NULL;

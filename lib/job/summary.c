@@ -19,6 +19,14 @@ const char *job_ending_name(enum job_ending ending)
 	return names[ending];
 }
 
+double summary_reached_hz(const struct job_summary *summary, const struct profile *profile)
+{
+	bool is_cpu_time = summary->engine == ENGINE_KERNEL && profile->mode != PROFILE_MEMORY;
+	double seconds = clock_seconds(is_cpu_time ? summary->kernel_cpu_ns : profile->duration_ns);
+
+	return seconds > 0 ? (double)summary->counters.ticks / seconds : 0;
+}
+
 uint64_t summary_dropped(const struct job_summary *summary)
 {
 	uint64_t dropped = 0;
@@ -64,6 +72,9 @@ const char *summary_advice(const struct job_summary *summary, const struct profi
 		       "shorter duration.";
 	if (profile->timeline && profile->timeline->loss)
 		return profile->timeline->loss;
+	if (counters->dropped[DROP_LOST] > read / 100)
+		return "Samples were lost because podprof was not given a CPU in time to take them "
+		       "from the kernel; use a lower rate.";
 	if (summary_dropped(summary) > read / 10)
 		return "Over a tenth of the stacks could not be read, so the shares may be off.";
 	if (counters->tasks_unsupported > 0)
@@ -171,11 +182,10 @@ static void put_rate(struct json_writer *json, const struct job_summary *summary
 		     const struct profile *profile)
 {
 	const struct engine_counters *counters = &summary->counters;
-	double seconds = clock_seconds(profile->duration_ns);
 
 	json_begin_object(json, "rate");
 	json_put_u64(json, "asked_hz", summary->rate_hz);
-	json_put_double(json, "reached_hz", seconds > 0 ? (double)counters->ticks / seconds : 0);
+	json_put_double(json, "reached_hz", summary_reached_hz(summary, profile));
 	json_put_u64(json, "ticks", counters->ticks);
 	json_put_u64(json, "ticks_missed", counters->ticks_missed);
 	json_put_u64(json, "ticks_over_budget", counters->ticks_over_budget);
@@ -202,6 +212,7 @@ static void put_samples(struct json_writer *json, const struct job_summary *summ
 		[DROP_TORN] = "torn",
 		[DROP_UNREADABLE] = "unreadable",
 		[DROP_INVALID] = "invalid",
+		[DROP_LOST] = "lost",
 	};
 
 	json_begin_object(json, "samples");
@@ -234,6 +245,8 @@ static void put_costs(struct json_writer *json, const struct job_summary *summar
 	json_begin_object(json, "podprof");
 	json_put_string(json, "version", PODPROF_VERSION);
 	put_seconds(json, "cpu_seconds", summary->own_cpu_ns);
+	if (summary->engine == ENGINE_KERNEL)
+		put_seconds(json, "bpf_cpu_seconds", summary->program_cpu_ns);
 	json_put_u64(json, "peak_memory_bytes", summary->own_peak_memory_bytes);
 	json_end_object(json);
 }
@@ -250,7 +263,9 @@ int summary_write(const struct job_summary *summary, const struct profile *profi
 	json_put_u64(&json, "version", SUMMARY_VERSION);
 	put_subject(&json, summary);
 	json_put_string(&json, "mode", profile_mode_name(profile->mode));
-	json_put_string(&json, "engine", ENGINE_NAME);
+	json_put_string(&json, "engine", engine_name(summary->engine));
+	json_put_optional(&json, "engine_reason",
+			  summary->engine_reason[0] ? summary->engine_reason : NULL);
 	json_put_string(&json, "start", timestamp_format(profile->start_wall_ns, start));
 	put_seconds(&json, "duration_seconds", profile->duration_ns);
 	json_put_string(&json, "ending", job_ending_name(summary->ending));

@@ -7,6 +7,7 @@
 #include "engine/engine.h"
 #include "job/tally.h"
 #include "profile/profile.h"
+#include "request/options.h"
 
 #define SUMMARY_VERSION 1
 #define SUMMARY_MAX_PROCESSES 256 /* further ones are only counted */
@@ -59,14 +60,17 @@ struct job_summary {
 	bool partial;     /* shorter than the duration that was asked for */
 	uint32_t rate_hz; /* as asked */
 	double cpu_budget;
+	enum engine_kind engine;
+	char engine_reason[ERROR_TEXT_SIZE]; /* why `auto` took the reader, or "" */
 	struct engine_counters counters;
 
 	struct summary_process *processes;
 	size_t process_count;
 	size_t processes_omitted;
 
-	uint64_t kernel_cpu_ns; /* the target's CPU time, by the kernel's count */
-	uint64_t own_cpu_ns;    /* of the supervisor and the worker */
+	uint64_t kernel_cpu_ns;  /* the target's CPU time, by the kernel's count */
+	uint64_t own_cpu_ns;     /* of the supervisor and the worker */
+	uint64_t program_cpu_ns; /* of the BPF program, which the kernel counts as the target's */
 	uint64_t own_peak_memory_bytes;
 	/* In both, counts are differences over the window. For a plain process, the throttling and
 	 * the limits are of the cgroup that it is in, and the CPU time and the memory its own. */
@@ -77,6 +81,10 @@ struct job_summary {
 /* Appends the summary as JSON. */
 must_check int summary_write(const struct job_summary *summary, const struct profile *profile,
 			     struct buffer *out, struct error *err);
+
+/* The kernel engine's timers run on the target's CPU time, so its ticks are counted against that.
+ */
+double summary_reached_hz(const struct job_summary *summary, const struct profile *profile);
 
 uint64_t summary_dropped(const struct job_summary *summary);
 

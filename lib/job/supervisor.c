@@ -29,13 +29,19 @@ static int scan(struct supervisor *supervisor, struct error *err)
 			"the worker hung for %.0f seconds; the target's memory or files may "
 			"be on a file system that does not answer",
 			clock_seconds(SUPERVISOR_PATIENCE_NS));
-	return roster_scan(&supervisor->roster, &supervisor->worker, err);
+
+	int r = roster_scan(&supervisor->roster, &supervisor->worker, err);
+	if (r < 0 || !supervisor->roster.tap)
+		return r;
+	return tap_tend(supervisor->roster.tap, clock_cpu_ns() + child_cpu_ns(&supervisor->worker),
+			err);
 }
 
 int supervisor_begin(struct supervisor *supervisor, const struct worker_setup *setup,
 		     struct error *err)
 {
-	int r = child_start(&supervisor->worker, setup, err);
+	const struct tap *tap = supervisor->roster.tap;
+	int r = child_start(&supervisor->worker, setup, tap ? tap_ring_fd(tap) : -1, err);
 
 	return r < 0 ? r : scan(supervisor, err);
 }

@@ -19,6 +19,7 @@ struct worker {
 	struct engine *engine;
 	struct stream_writer stream;
 	uint64_t heartbeat_ns;
+	bool has_ring;
 };
 
 /* The first version of the kernel's struct sched_attr, which the C library may not declare. */
@@ -57,7 +58,9 @@ int worker_prepare(struct worker_setup *ret, struct error *err)
 	files.rlim_cur = files.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &files);
 	ask_for_punctual_ticks();
-	return sandbox_enter(ret->memory_limit, err);
+
+	int r = ret->has_ring ? ring_open(WORKER_RING_FD, &ret->engine.ring, err) : 0;
+	return r < 0 ? r : sandbox_enter(ret->memory_limit, err);
 }
 
 static void put_counters(struct worker *worker)
@@ -128,7 +131,10 @@ static int take_orders(struct worker *worker)
 /* Waits until something is due, and does it. Returns 1 when the job is over. */
 static int step(struct worker *worker)
 {
-	struct pollfd orders = { .fd = WORKER_STREAM_FD, .events = POLLIN };
+	struct pollfd watched[] = {
+		{ .fd = WORKER_STREAM_FD, .events = POLLIN },
+		{ .fd = WORKER_RING_FD, .events = POLLIN },
+	};
 	uint64_t now_ns = clock_monotonic_ns();
 
 	if (now_ns >= worker->heartbeat_ns) {
@@ -139,7 +145,9 @@ static int step(struct worker *worker)
 
 	uint64_t deadline_ns = MIN(engine_deadline_ns(worker->engine), worker->heartbeat_ns);
 	struct timespec timeout = clock_timespec(deadline_ns - MIN(deadline_ns, now_ns));
-	int r = ppoll(&orders, 1, &timeout, NULL) > 0 ? take_orders(worker) : 0;
+	ppoll(watched, 1 + worker->has_ring, &timeout, NULL);
+
+	int r = watched[0].revents ? take_orders(worker) : 0;
 	if (r == 0)
 		r = engine_advance(worker->engine);
 	return r == 0 ? worker->stream.failed : r;
@@ -155,6 +163,7 @@ static int sample(struct worker *worker, const struct worker_setup *setup, struc
 		.window_over = on_window_over,
 	};
 
+	worker->has_ring = setup->has_ring;
 	int r = engine_new(&setup->engine, &client_provider, &output, &worker->engine);
 	while (r == 0)
 		r = step(worker);
@@ -163,6 +172,7 @@ static int sample(struct worker *worker, const struct worker_setup *setup, struc
 	if (worker->engine)
 		put_counters(worker);
 	engine_free(worker->engine);
+	ring_free(setup->engine.ring);
 	if (r < 0)
 		return error_set(err, r, "the worker reached its memory limit of %zu MiB",
 				 setup->memory_limit / MIB);

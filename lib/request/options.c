@@ -94,6 +94,26 @@ static int set_mode(struct options *options, const char *value, struct error *er
 	return 0;
 }
 
+static const char *const engine_names[ENGINE_KIND_COUNT] = {
+	[ENGINE_AUTO] = "auto",
+	[ENGINE_KERNEL] = "kernel",
+	[ENGINE_READER] = "reader",
+};
+
+const char *engine_name(enum engine_kind engine)
+{
+	return engine_names[engine];
+}
+
+static int set_engine(struct options *options, const char *value, struct error *err)
+{
+	int found = choice_find("engine", value, engine_names, ARRAY_LEN(engine_names), err);
+
+	if (found >= 0)
+		options->engine = (enum engine_kind)found;
+	return MIN(found, 0);
+}
+
 static int set_format(struct options *options, const char *value, struct error *err)
 {
 	if (!text_is_word(value, format_dump.name))
@@ -123,6 +143,7 @@ static const struct option_row rows[] = {
 	{ "mode", .set = set_mode, .name_is_optional = true },
 	{ "format", .set = set_format, .name_is_optional = true },
 	{ "container", .set = set_container },
+	{ "engine", .set = set_engine },
 	{ "tasks", .switch_offset = offsetof(struct options, tasks) },
 	{ "locals", .switch_offset = offsetof(struct options, locals) },
 	{ "processes", .switch_offset = offsetof(struct options, view.by_process) },
@@ -289,6 +310,7 @@ int options_parse(struct options *options, const char *text, struct error *err)
 static void settle_dump(struct options *options, uint64_t max_rate_hz)
 {
 	options->mode = PROFILE_WALL;
+	options->engine = ENGINE_READER;
 	options->rate_hz = (uint32_t)MIN(OPTIONS_DUMP_RATE_HZ, max_rate_hz);
 	options->duration_ns =
 		MIN(options->duration_ns ?: UINT64_MAX, OPTIONS_DUMP_SECONDS * NS_PER_SECOND);
@@ -308,6 +330,10 @@ int options_settle(struct options *options, uint64_t max_rate_hz, struct error *
 				 profile_mode_name(options->mode));
 	if (options->tasks)
 		options->mode = PROFILE_WALL;
+	if (options->mode == PROFILE_WALL && options->engine == ENGINE_KERNEL)
+		return error_set(err, -EINVAL,
+				 OPTIONS_WALL_NEEDS_READER "; leave the engine out, or choose "
+							   "another mode");
 	if (options->mode == PROFILE_MEMORY && !options->rate_is_chosen)
 		options->rate_hz = (uint32_t)MIN(OPTIONS_MEMORY_RATE_HZ, max_rate_hz);
 	return 0;
@@ -323,6 +349,8 @@ void options_format(const struct options *options, struct buffer *out)
 		      profile_mode_name(options->mode));
 	if (options->format)
 		buffer_printf(out, " format=%s", options->format->name);
+	if (options->engine != ENGINE_AUTO)
+		buffer_printf(out, " engine=%s", engine_name(options->engine));
 	if (options->container[0] != '\0')
 		buffer_printf(out, " container=%s", options->container);
 	for (size_t i = 0; i < ARRAY_LEN(rows); i++)

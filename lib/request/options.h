@@ -15,10 +15,23 @@
 #define OPTIONS_DUMP_SECONDS 2 /* at most: a dump ends once it has every stack */
 #define OPTIONS_CONTAINER_SIZE 256
 
+#define OPTIONS_WALL_NEEDS_READER "only the reader engine sees threads that wait, as wall mode must"
+
+enum engine_kind {
+	ENGINE_AUTO, /* the kernel engine where it can run, and otherwise the reader */
+	ENGINE_KERNEL,
+	ENGINE_READER,
+	ENGINE_KIND_COUNT,
+};
+
+/* "auto", "kernel" or "reader". */
+const char *engine_name(enum engine_kind engine);
+
 struct options {
 	uint64_t duration_ns; /* 0: until the target ends or the job is stopped */
 	uint32_t rate_hz;
 	enum profile_mode mode;
+	enum engine_kind engine;
 	bool rate_is_chosen;
 	bool mode_is_chosen;
 	bool tasks;                      /* suspended asyncio tasks too; for wall mode */

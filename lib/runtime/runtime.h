@@ -3,6 +3,7 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "runtime/walk.h"
 #include "target/thread.h"
 
 #define RUNTIME_NAME_SIZE 64
@@ -10,23 +11,10 @@
 /* Leaves room for a mark at each end. */
 #define RAW_STACK_MAX_DEPTH (PROFILE_MAX_DEPTH - 2)
 
-/* A place in the target's code, in terms that only its runtime understands. */
-struct raw_frame {
-	uint64_t code;
-	uint64_t position;
-};
-
-/* The runtime's global lock, as one thread finds it. */
-enum lock_state {
-	LOCK_UNKNOWN,
-	LOCK_FREE,
-	LOCK_HELD,
-	LOCK_TAKEN, /* by another thread */
-};
-
 struct raw_stack {
 	enum lock_state lock;
 	bool is_collecting; /* garbage, on top of the innermost frame */
+	uint64_t epoch;     /* within one, equal frames have equal names */
 	size_t depth;
 	bool truncated;                               /* the outermost frames are missing */
 	struct raw_frame frames[RAW_STACK_MAX_DEPTH]; /* outermost first */
@@ -69,6 +57,13 @@ struct runtime_ops {
 
 	/* Gives the name that the program has for the thread that was captured last, if any. */
 	bool (*name_thread)(struct runtime *runtime, char out[THREAD_NAME_SIZE]);
+
+	/* For the kernel engine, which captures by a plan. `learn` takes `len` bytes of a record,
+	 * after which `name` knows frames with its key. `adopt` makes a sample's thread the one
+	 * that was captured last. */
+	void (*plan)(const struct runtime *runtime, struct walk_plan *ret);
+	int (*learn)(struct runtime *runtime, const struct walk_code *code, size_t len);
+	void (*adopt)(struct runtime *runtime, const struct walk_sample *sample);
 
 	/* Whether a thread that sleeps on this futex is waiting for the global lock. */
 	bool (*lock_owns_futex)(struct runtime *runtime, uint64_t address);

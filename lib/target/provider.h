@@ -21,6 +21,8 @@ struct thread_files {
 	int schedstat_fd; /* -1 on a kernel that keeps no scheduler statistics */
 };
 
+struct walk_plan;
+
 /* `process` is the provider's own name for a process. Unlike a PID, it is never reused. */
 struct target_provider {
 	int (*open_process)(uint32_t process, struct target_files *ret);
@@ -30,4 +32,6 @@ struct target_provider {
 	int (*find_futex)(uint32_t process, pid_t tid, uint64_t *ret);
 	/* The very file that is mapped at `address`, wherever its path now leads. */
 	int (*open_mapped)(uint32_t process, uint64_t address, int *ret_fd);
+	/* Has the kernel engine sample the process by this plan; with NULL, no longer. */
+	int (*watch)(uint32_t process, const struct walk_plan *plan);
 };

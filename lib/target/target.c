@@ -36,8 +36,24 @@ void target_close(struct target *target)
 	*target = (struct target){ 0 };
 }
 
+static ssize_t read_piece(const struct target *target, uint64_t address, void *out, size_t len)
+{
+	for (size_t i = 0; i < target->piece_count; i++) {
+		const struct target_piece *piece = &target->pieces[i];
+		uint64_t offset = address - piece->address;
+
+		if (offset <= piece->len && len <= piece->len - offset) {
+			memcpy(out, piece->bytes + offset, len);
+			return (ssize_t)len;
+		}
+	}
+	return -EFAULT;
+}
+
 ssize_t target_read_some(const struct target *target, uint64_t address, void *out, size_t len)
 {
+	if (target->pieces)
+		return read_piece(target, address, out, len);
 	if (address > INT64_MAX - len)
 		return -EFAULT;
 

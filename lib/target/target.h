@@ -7,12 +7,23 @@
 #include "target/mappings.h"
 #include "target/provider.h"
 
+struct target_piece {
+	uint64_t address;
+	const uint8_t *bytes;
+	size_t len;
+};
+
 struct target {
 	const struct target_provider *provider;
 	uint32_t process;
 	int memory_fd;
 	char command[TARGET_COMMAND_SIZE];
 	struct mappings mappings; /* as they were when the target was opened */
+
+	/* A target may instead be a few pieces of memory that were copied earlier, and nothing
+	 * else. */
+	const struct target_piece *pieces;
+	size_t piece_count;
 };
 
 /* Leaves `target` closed on failure. */

@@ -58,19 +58,29 @@ static int32_t optional_i32(const uint8_t *copy, uint32_t field)
 	return field_exists(field) ? field_i32(copy, field) : 0;
 }
 
-static int read_header(struct python_codes *codes, uint64_t address, struct python_code_header *ret)
+static bool is_code_type(struct python_codes *codes, uint64_t type)
+{
+	const struct python_image *image = codes->image;
+	char name[sizeof("code")];
+
+	if (!codes->code_type &&
+	    target_read(image->target, python_word(image, type + image->layout.type.name), name,
+			sizeof(name)) == 0 &&
+	    memcmp(name, "code", sizeof(name)) == 0)
+		codes->code_type = type;
+	return type && type == codes->code_type;
+}
+
+static int read_header(struct python_codes *codes, const struct target *from, uint64_t address,
+		       struct python_code_header *ret)
 {
 	const struct python_layout *layout = &codes->image->layout;
 	uint8_t copy[PYTHON_MAX_STRUCT] = { 0 };
 
-	int r = target_read(codes->image->target, address, copy, layout->code.size);
+	int r = target_read(from, address, copy, layout->code.size);
 	if (r < 0)
 		return r;
-
-	uint64_t type = field_u64(copy, layout->object.type);
-	if (!codes->code_type && python_type_is(codes->image, address, "code"))
-		codes->code_type = type;
-	if (type != codes->code_type || !type)
+	if (!is_code_type(codes, field_u64(copy, layout->object.type)))
 		return -EINVAL;
 
 	*ret = (struct python_code_header){
@@ -89,27 +99,28 @@ static int read_header(struct python_codes *codes, uint64_t address, struct pyth
 	return ret->slots >= 0 && ret->units <= PYTHON_MAX_CODE_UNITS ? 0 : -EINVAL;
 }
 
-static int read_text(const struct python_codes *codes, uint64_t address, char **ret)
+static int read_text(const struct python_image *image, uint64_t address, char **ret)
 {
 	char text[PROFILE_MAX_STRING + 1];
 
-	int r = python_read_string(codes->image, address, text);
-	if (r < 0)
+	int r = *ret ? 0 : python_read_string(image, address, text);
+	if (r < 0 || *ret)
 		return r;
 	*ret = strdup(text);
 	return *ret ? 0 : -ENOMEM;
 }
 
-static int read_content(const struct python_codes *codes, struct python_code *code)
+/* Reads whichever parts are still missing and can be read, and returns the first error. */
+static int read_content(const struct python_image *image, struct python_code *code)
 {
-	int r = read_text(codes, code->header.name, &code->name);
+	int named = read_text(image, code->header.name, &code->name);
+	int filed = read_text(image, code->header.file, &code->file);
+	int lined = code->lines.bytes
+			    ? 0
+			    : python_read_bytes(image, code->header.line_table, MAX_LINE_TABLE,
+						&code->lines.bytes, &code->lines.len);
 
-	if (r == 0)
-		r = read_text(codes, code->header.file, &code->file);
-	if (r == 0)
-		r = python_read_bytes(codes->image, code->header.line_table, MAX_LINE_TABLE,
-				      &code->lines.bytes, &code->lines.len);
-	return r;
+	return named ?: filed ?: lined;
 }
 
 static int read_steps(const struct python_codes *codes, struct python_code *code)
@@ -160,19 +171,18 @@ static bool header_is_proof(const struct python_code *code, uint64_t now_ns)
 static int install(struct python_codes *codes, struct python_code *fresh, uint64_t now_ns,
 		   struct python_code **ret)
 {
-	int r = read_steps(codes, fresh);
-	if (r < 0)
-		return r;
-
 	struct python_code *entry = table_add(&codes->by_address, &fresh->address);
+
 	if (!entry)
 		return -ENOMEM;
 	fresh->address_reused = entry->name != NULL;
 	fresh->serial = ++codes->serials;
 	fresh->loaded_ns = now_ns;
 	codes->loaded_ns = clock_monotonic_ns();
-	if (fresh->address_reused)
+	if (fresh->address_reused) {
 		codes->replaced_ns = codes->loaded_ns;
+		codes->replacements++;
+	}
 	codes->content_bytes += content_size(fresh) - content_size(entry);
 
 	content_release(entry);
@@ -187,7 +197,7 @@ static int refresh(struct python_codes *codes, uint64_t address, uint64_t now_ns
 {
 	auto_content struct python_code fresh = { .address = address };
 
-	int r = read_header(codes, address, &fresh.header);
+	int r = read_header(codes, codes->image->target, address, &fresh.header);
 	if (r < 0)
 		return r;
 
@@ -195,9 +205,9 @@ static int refresh(struct python_codes *codes, uint64_t address, uint64_t now_ns
 	if (looks_same && header_is_proof(*entry, now_ns))
 		return 0;
 
-	r = read_content(codes, &fresh);
+	r = read_content(codes->image, &fresh);
 	if (r == 0 && !(looks_same && same_content(*entry, &fresh)))
-		r = install(codes, &fresh, now_ns, entry);
+		r = read_steps(codes, &fresh) ?: install(codes, &fresh, now_ns, entry);
 	if (r == 0)
 		(*entry)->content_checked_ns = now_ns;
 	return r;
@@ -218,9 +228,49 @@ int python_codes_get(struct python_codes *codes, uint64_t address, uint64_t now_
 	return 0;
 }
 
-bool python_codes_are_newer(const struct python_codes *codes, uint64_t copied_ns)
+int python_codes_check_since(const struct python_codes *codes, uint64_t copied_ns)
 {
-	return codes->replaced_ns >= copied_ns || codes->loaded_ns > copied_ns + PROMPT_NS;
+	if (codes->replaced_ns >= copied_ns)
+		return -EAGAIN;
+	return codes->loaded_ns > copied_ns + PROMPT_NS ? -ESTALE : 0;
+}
+
+/* The program leaves out what is very long, or in a page that is not in memory. That is read from
+ * the target if the object is still there. Code can do without its lines, but not without its name.
+ */
+static int complete(struct python_codes *codes, uint64_t address, struct python_code *code)
+{
+	struct python_code_header now;
+
+	int r = read_header(codes, codes->image->target, address, &now);
+	if (r == 0 && memcmp(&now, &code->header, sizeof(now)) == 0)
+		r = read_content(codes->image, code);
+	return r == -ENOMEM ? r : code->name && code->file ? 0 : -EINVAL;
+}
+
+int python_codes_learn(struct python_codes *codes, const struct walk_code *record, size_t len)
+{
+	auto_content struct python_code fresh = { .address = record->key };
+	struct target_piece pieces[WALK_PIECES];
+	const struct target copy = { .pieces = pieces, .piece_count = WALK_PIECES };
+	struct python_image image = *codes->image;
+	struct python_code *entry;
+	size_t used = 0;
+
+	for (size_t i = 0; i < WALK_PIECES; used += record->pieces[i++].len)
+		pieces[i] = (struct target_piece){ record->pieces[i].address, record->bytes + used,
+						   record->pieces[i].len };
+	if (offsetof(struct walk_code, bytes) + used > len)
+		return -EINVAL;
+	if (table_find(&codes->by_address, &record->key))
+		return 0;
+
+	image.target = &copy;
+	int r = read_header(codes, &copy, pieces[PIECE_CODE].address, &fresh.header);
+	if (r == 0 && read_content(&image, &fresh) < 0)
+		r = complete(codes, pieces[PIECE_CODE].address, &fresh);
+	fresh.header.units = 0; /* it has no steps */
+	return r < 0 ? r : install(codes, &fresh, 0, &entry);
 }
 
 static int add_frame(const struct python_codes *codes, const struct python_code *code,
@@ -243,7 +293,7 @@ int python_codes_name(struct python_codes *codes, uint64_t address, uint64_t off
 {
 	const struct python_code *code = table_find(&codes->by_address, &address);
 	if (!code)
-		return -EINVAL;
+		return -EAGAIN;
 
 	struct named_place place = { .serial = code->serial, .offset = offset };
 	struct named_place *known = table_find(&codes->frames, &place);

@@ -10,7 +10,6 @@
 #include "runtime/python/line_table.h"
 #include "runtime/python/object.h"
 
-#define PYTHON_CODE_UNIT 2 /* bytes */
 #define PYTHON_MAX_CODE_UNITS (2 * MIB)
 
 /* The fields of the header that never change. Compared as bytes. */
@@ -48,6 +47,7 @@ struct python_codes {
 	size_t content_bytes;
 	uint64_t replaced_ns; /* when an address was last found to hold another object */
 	uint64_t loaded_ns;
+	uint64_t replacements;
 };
 
 void python_codes_init(struct python_codes *codes, const struct python_image *image);
@@ -60,10 +60,17 @@ size_t python_codes_memory(const struct python_codes *codes);
 must_check int python_codes_get(struct python_codes *codes, uint64_t address, uint64_t now_ns,
 				const struct python_code **ret);
 
-/* Whether frames that were copied at `copied_ns` may since have lost their code to a newcomer that
- * was then loaded in its place. Copying them again settles it. */
-bool python_codes_are_newer(const struct python_codes *codes, uint64_t copied_ns);
+/* Frames that were copied at `copied_ns` may since have lost their code to a newcomer that was then
+ * loaded in its place. Returns -EAGAIN if an address has changed hands, -ESTALE if there has been
+ * time for that, and otherwise 0. */
+must_check int python_codes_check_since(const struct python_codes *codes, uint64_t copied_ns);
 
-/* Names the place `offset` bytes into a code object that python_codes_get has just given. */
+/* Keeps a code object under the key that the kernel engine has given it, from the memory that was
+ * copied with it. Returns as python_codes_get does. */
+must_check int python_codes_learn(struct python_codes *codes, const struct walk_code *record,
+				  size_t len);
+
+/* Names the place `offset` bytes into a code object that python_codes_get has just given, or that
+ * has been learnt. Returns -EAGAIN for any other. */
 must_check int python_codes_name(struct python_codes *codes, uint64_t address, uint64_t offset,
 				 struct profile *profile, uint32_t *ret);

@@ -2,10 +2,9 @@
  */
 #pragma once
 
-#include "runtime/python/layout.h"
+#include "runtime/python/plan.h"
 #include "target/target.h"
 
-#define PYTHON_MAX_HEADS 4
 #define PYTHON_MAX_INTERPRETERS 1024
 
 /* A running CPython: its layout, and where its globals are. An address that is not known is 0. */

@@ -65,7 +65,8 @@ static int read_stack(struct python *python, const struct python_thread *state,
 			    ?: python_stack_build(&chain, &python->codes, now_ns, ret);
 	else
 		r = python_frame_objects_read(&python->codes, innermost, now_ns, ret);
-	return r == 0 && python_codes_are_newer(&python->codes, now_ns) ? -ESTALE : r;
+	ret->epoch = python->codes.replacements;
+	return r < 0 ? r : python_codes_check_since(&python->codes, now_ns);
 }
 
 static int capture_state(struct python *python, const struct python_thread *listed,
@@ -156,10 +157,44 @@ static bool name_thread(struct runtime *runtime, char out[THREAD_NAME_SIZE])
 	return true;
 }
 
+static void plan(const struct runtime *runtime, struct walk_plan *ret)
+{
+	const struct python_image *image = &((const struct python *)runtime)->image;
+	struct python_plan plan = {
+		.layout = image->layout,
+		.gil = image->gil,
+		.current_thread = image->current_thread,
+		.collecting = image->collecting,
+	};
+
+	plan.layout.opcodes = NULL;
+	plan.layout.published = NULL;
+	memcpy(plan.heads, image->heads, sizeof(plan.heads));
+	memcpy(plan.descriptor_ids, python_descriptor_ids, sizeof(plan.descriptor_ids));
+	memcpy(ret, &plan, sizeof(plan));
+}
+
+static int learn(struct runtime *runtime, const struct walk_code *code, size_t len)
+{
+	return python_codes_learn(&((struct python *)runtime)->codes, code, len);
+}
+
+static void adopt(struct runtime *runtime, const struct walk_sample *sample)
+{
+	((struct python *)runtime)->captured = (struct python_thread){
+		.interpreter = sample->interpreter,
+		.pthread = sample->pthread,
+	};
+}
+
 static bool lock_owns_futex(struct runtime *runtime, uint64_t address)
 {
-	const struct python *python = (struct python *)runtime;
+	struct python *python = (struct python *)runtime;
+	uint64_t now_ns = clock_monotonic_ns();
 
+	/* The kernel engine has no other need of the list, in which each GIL is found. */
+	if (!list_is_fresh(python, now_ns) && relist(python, now_ns) < 0)
+		return false;
 	return python_gil_owns_futex(&python->image, &python->threads, address);
 }
 
@@ -204,6 +239,9 @@ const struct runtime_ops runtime_python = {
 	.capture = capture,
 	.name = name,
 	.name_thread = name_thread,
+	.plan = plan,
+	.learn = learn,
+	.adopt = adopt,
 	.lock_owns_futex = lock_owns_futex,
 	.visit_tasks = visit_tasks,
 	.memory = memory,

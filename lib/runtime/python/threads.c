@@ -2,15 +2,13 @@
 
 #include "base/array.h"
 
-#define STATE_ATTACHED 1
 #define MAX_STATES_COMPARED 1024
 #define MAX_STACK_USED (16 * MIB)
 
-/* Where glibc and musl keep a thread's ID in its descriptor. They put it right after a fork. */
 #if defined(__aarch64__)
-static const size_t descriptor_offsets[PYTHON_C_LIBRARIES] = { 208, 32 };
+const uint32_t python_descriptor_ids[PYTHON_C_LIBRARIES] = { 208, 32 };
 #else
-static const size_t descriptor_offsets[PYTHON_C_LIBRARIES] = { 720, 48 };
+const uint32_t python_descriptor_ids[PYTHON_C_LIBRARIES] = { 720, 48 };
 #endif
 
 static uint64_t optional_u64(const uint8_t *copy, uint32_t field)
@@ -34,7 +32,7 @@ int python_thread_read(struct python_thread *state, const struct python_image *i
 	state->top = optional_u64(copy, layout->thread.top);
 	state->limit = optional_u64(copy, layout->thread.limit);
 	state->attached = field_exists(layout->thread.attached) &&
-			  field_i32(copy, layout->thread.attached) == STATE_ATTACHED;
+			  field_i32(copy, layout->thread.attached) == PYTHON_THREAD_ATTACHED;
 	return 0;
 }
 
@@ -55,9 +53,9 @@ static void read_descriptor(struct python_thread *state, const struct python_ima
 
 	for (size_t i = 0; i < PYTHON_C_LIBRARIES; i++)
 		state->descriptor_ids[i] =
-			is_needed
-				? (pid_t)python_word(image, state->pthread + descriptor_offsets[i])
-				: 0;
+			is_needed ? (pid_t)python_word(image,
+						       state->pthread + python_descriptor_ids[i])
+				  : 0;
 }
 
 static bool is_listed(const struct python_threads *threads, uint64_t interpreter)

@@ -6,8 +6,10 @@
 #include "target/thread.h"
 
 #define PYTHON_MAX_THREAD_STATES 16384
-#define PYTHON_C_LIBRARIES 2
 #define PYTHON_MAIN_THREAD (-1)
+
+/* Where glibc and musl keep a thread's ID in its descriptor. They put it right after a fork. */
+extern const uint32_t python_descriptor_ids[PYTHON_C_LIBRARIES];
 
 /* The fields of a PyThreadState that are used. What a version lacks is 0. */
 struct python_thread {

@@ -1,0 +1,113 @@
+/* The program's maps, and the ways in and out of them. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/bpf_perf_event.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include "runtime/python/plan.h"
+
+/* Holds a struct of the target. Any field of it can be read with no more than a mask. */
+struct copy {
+	uint8_t bytes[PYTHON_MAX_STRUCT + sizeof(uint64_t)];
+};
+
+/* All that changes during a walk. It is not on the stack, so the verifier knows nothing of its
+ * values, and need not follow each turn of a loop. */
+struct work {
+	struct python_plan plan;
+	uint64_t salt;
+	uint32_t process, tid;
+	bpf_user_pt_regs_t registers; /* in user mode */
+
+	struct copy state, frame, code, object;
+	uint64_t digested[16];
+
+	uint64_t interpreter, next_interpreter; /* of a search for the thread's state */
+	uint64_t thread_state, next_state;
+	uint64_t stack_pointer;
+	bool is_main_thread;
+
+	uint64_t next_frame, landmark; /* of a walk of its frames */
+	uint64_t code_address, code_key;
+	int64_t position;
+	uint64_t file_address, file_digest;
+
+	struct walk_code record;
+};
+
+#define ARRAY(map_type, name, value_type, count)        \
+	struct {                                        \
+		__uint(type, map_type);                 \
+		__uint(value_size, sizeof(value_type)); \
+		__uint(key_size, sizeof(uint32_t));     \
+		__uint(max_entries, count);             \
+	} name SEC(".maps")
+
+#define SENT_SLOTS (64 * 1024)
+#define HINT_SLOTS 1024
+
+/* Where a thread's state was last found. It is checked before each use. */
+struct hint {
+	uint64_t state;
+	uint32_t process, tid;
+};
+
+ARRAY(BPF_MAP_TYPE_ARRAY, settings_map, struct walk_settings, 1);
+ARRAY(BPF_MAP_TYPE_ARRAY, totals_map, struct walk_totals, 1);
+ARRAY(BPF_MAP_TYPE_ARRAY, hints, struct hint, HINT_SLOTS);
+/* The keys of code that the worker has. One that is displaced is merely sent again. */
+ARRAY(BPF_MAP_TYPE_ARRAY, sent, uint64_t, SENT_SLOTS);
+ARRAY(BPF_MAP_TYPE_PERCPU_ARRAY, work_map, struct work, 1);
+ARRAY(BPF_MAP_TYPE_PERCPU_ARRAY, sample_map, struct walk_sample, 1);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(key_size, sizeof(struct walk_key));
+	__uint(value_size, sizeof(struct walk_entry));
+	__uint(max_entries, WALK_MAX_PROCESSES);
+} processes SEC(".maps");
+
+/* The supervisor sets its size. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} ring SEC(".maps");
+
+/* A function that is not static is verified once, and not again for each way that leads to it,
+ * which makes loading ten times as quick. In return it must check its pointer. */
+#define verified_once __noinline
+
+static __always_inline void *row(void *map, uint32_t index)
+{
+	return bpf_map_lookup_elem(map, &index);
+}
+
+/* Keeps the compiler from dropping a bound that only the verifier needs. */
+static __always_inline uint64_t at_most(uint64_t value, uint64_t limit)
+{
+	asm volatile("" : "+r"(value));
+	if (value > limit)
+		value = limit;
+	asm volatile("" : "+r"(value));
+	return value;
+}
+
+static __always_inline bool copy_in(struct copy *copy, uint64_t address, uint32_t len)
+{
+	return bpf_probe_read_user(copy->bytes, at_most(len, PYTHON_MAX_STRUCT), (void *)address) ==
+	       0;
+}
+
+#define field(type, copy, offset) (*(const type *)((copy)->bytes + (offset) % PYTHON_MAX_STRUCT))
+
+/* The word at `address`, or 0 if it cannot be read. */
+static __always_inline uint64_t word(uint64_t address)
+{
+	uint64_t value;
+
+	bpf_probe_read_user(&value, sizeof(value), (void *)address);
+	return value;
+}

@@ -1,0 +1,173 @@
+/* The kernel engine's BPF programs. Each runs on a perf event, in the thread that it samples, and
+ * only reads. They name no type of the kernel, so one build loads on every kernel from 5.17. */
+#include "python_frames.h"
+#include "python_thread.h"
+
+#include <bpf/bpf_tracing.h>
+
+/* The kernel lends its helpers for reading memory only to programs that the GPL could take. */
+char licence[] SEC("license") = "Dual BSD/GPL";
+
+/* Spreads the threads of containers, which all count from 1, over the hints. */
+#define HINT_STRIDE 61
+/* The kernel's count of resident pages moves in steps of about this many. */
+#define PAGES_IN_STEP 32
+/* After a quiet time, this many faults may be sampled without regard to the rate. */
+#define FAULT_BURST 32
+
+/* The supervisor's table is all that decides whether a thread is looked at. */
+static __always_inline struct walk_entry *find_entry(const struct walk_settings *settings,
+						     struct bpf_pidns_info *ids)
+{
+	for (uint32_t i = 0; i < WALK_MAX_NAMESPACES && settings->namespaces[i].inode; i++)
+		if (bpf_get_ns_current_pid_tgid(settings->namespaces[i].device,
+						settings->namespaces[i].inode, ids,
+						sizeof(*ids)) == 0)
+			return bpf_map_lookup_elem(&processes, &(struct walk_key){ i, ids->tgid });
+	return NULL;
+}
+
+/* Returns whether the worker should be woken: to name a new thread while it lives, or to look for a
+ * new runtime. */
+verified_once int walk_stack(struct work *work, struct walk_sample *sample, int is_in_kernel)
+{
+	if (!work || !sample)
+		return false;
+	struct hint *hint = row(&hints, (work->tid + HINT_STRIDE * work->process) % HINT_SLOTS);
+	if (!hint)
+		return false;
+
+	bpf_probe_read_kernel(&work->registers, sizeof(work->registers),
+			      (void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
+	work->stack_pointer = PT_REGS_SP(&work->registers);
+
+	bool is_known = hint->tid == work->tid && hint->process == work->process;
+	sample->header.result = find_state(work, is_known ? hint->state : 0);
+	if (sample->header.result != WALK_STACK)
+		return sample->header.result == WALK_NO_RUNTIME;
+	*hint = (struct hint){ work->thread_state, work->process, work->tid };
+
+	sample->interpreter = work->interpreter;
+	sample->pthread = field(uint64_t, &work->state, work->plan.layout.thread.pthread);
+	sample->lock = lock_state(work);
+	sample->is_collecting = sample->lock == LOCK_HELD && is_collecting(work);
+	if (sample->lock == LOCK_TAKEN && is_in_kernel)
+		sample->futex = PT_REGS_PARM1(&work->registers);
+	copy_frames(work, sample);
+	return !is_known;
+}
+
+/* Returns the sample with all that needs no walk, or NULL. */
+static __always_inline struct walk_sample *begin_sample(const struct walk_entry *entry,
+							struct bpf_pidns_info ids)
+{
+	struct walk_sample *sample = row(&sample_map, 0);
+	struct work *work = row(&work_map, 0);
+
+	if (!sample || !work)
+		return NULL;
+	__builtin_memset(sample, 0, offsetof(struct walk_sample, frames));
+	sample->time_ns = bpf_ktime_get_ns();
+	bpf_get_current_comm(sample->thread_name, sizeof(sample->thread_name));
+
+	bpf_probe_read_kernel(&work->plan, sizeof(work->plan), &entry->plan);
+	work->salt = entry->salt;
+	work->process = sample->header.process = entry->process;
+	work->tid = sample->tid = ids.pid;
+	work->is_main_thread = ids.pid == ids.tgid;
+	return sample;
+}
+
+static __always_inline void finish_sample(struct walk_sample *sample,
+					  const struct walk_settings *settings, bool is_in_kernel)
+{
+	bool wakes = walk_stack(row(&work_map, 0), sample, is_in_kernel) ||
+		     bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= settings->wake_bytes;
+	uint64_t len = offsetof(struct walk_sample, frames) +
+		       at_most(sample->depth, WALK_MAX_DEPTH) * sizeof(struct raw_frame);
+	bool is_lost = sample->header.result == WALK_LOST ||
+		       bpf_ringbuf_output(&ring, sample, len,
+					  wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) < 0;
+
+	struct walk_totals *totals = row(&totals_map, 0);
+	if (!totals)
+		return;
+	__sync_fetch_and_add(&totals->lost, is_lost);
+	__sync_fetch_and_add(&totals->ticks, 1);
+	__sync_fetch_and_add(&totals->timed_ns, sample->period_ns);
+	__sync_fetch_and_add(&totals->busy_ns, bpf_ktime_get_ns() - sample->time_ns);
+}
+
+SEC("perf_event")
+int on_timer(struct bpf_perf_event_data *event)
+{
+	const struct walk_settings *settings = row(&settings_map, 0);
+	struct bpf_pidns_info ids = { 0 };
+	const struct walk_entry *entry = settings ? find_entry(settings, &ids) : NULL;
+	struct walk_sample *sample = entry ? begin_sample(entry, ids) : NULL;
+
+	if (!sample)
+		return 0;
+	sample->period_ns = event->sample_period;
+	finish_sample(sample, settings, (int64_t)PT_REGS_IP(&event->regs) < 0);
+	return 0;
+}
+
+static __always_inline uint64_t count_resident_pages(const struct walk_settings *settings)
+{
+	const char *memory = NULL;
+	int64_t pages = 0;
+
+	bpf_probe_read_kernel(&memory, sizeof(memory),
+			      (void *)(bpf_get_current_task() + settings->task_memory));
+	for (size_t i = 0; i < sizeof(settings->page_counters) / sizeof(uint32_t); i++) {
+		int64_t count;
+
+		bpf_probe_read_kernel(&count, sizeof(count), memory + settings->page_counters[i]);
+		pages += count;
+	}
+	return pages > 0 ? pages : 1;
+}
+
+/* Between two steps of the kernel's count, each fault is taken to add a page. Returns whether the
+ * process has grown enough for another sample. */
+static __always_inline bool note_fault(struct walk_entry *entry, uint64_t counted)
+{
+	if (counted != entry->pages.counted)
+		entry->pages.estimated = entry->pages.counted = counted;
+	else if (entry->pages.estimated < counted + PAGES_IN_STEP)
+		entry->pages.estimated++;
+
+	uint64_t before = entry->pages.estimated - 1;
+	if (before < entry->pages.least || !entry->pages.least) {
+		entry->pages.least = before;
+		entry->pages.next = before + 1 + bpf_get_prandom_u32() % PAGES_IN_STEP;
+	}
+	return entry->pages.estimated >= entry->pages.next;
+}
+
+SEC("perf_event")
+int on_fault(struct bpf_perf_event_data *event)
+{
+	const struct walk_settings *settings = row(&settings_map, 0);
+	struct bpf_pidns_info ids = { 0 };
+	struct walk_entry *entry = settings ? find_entry(settings, &ids) : NULL;
+
+	(void)event;
+	if (!entry || !note_fault(entry, count_resident_pages(settings)) ||
+	    bpf_ktime_get_ns() + FAULT_BURST * settings->period_ns < entry->due_ns)
+		return 0;
+
+	struct walk_sample *sample = begin_sample(entry, ids);
+	if (!sample)
+		return 0;
+	sample->least_bytes = entry->pages.least * settings->page_size;
+	sample->resident_bytes = entry->pages.estimated * settings->page_size;
+	entry->pages.least = entry->pages.estimated;
+	entry->pages.next = entry->pages.estimated + 1 + bpf_get_prandom_u32() % PAGES_IN_STEP;
+	if (entry->due_ns < sample->time_ns)
+		entry->due_ns = sample->time_ns;
+	entry->due_ns += settings->period_ns;
+	finish_sample(sample, settings, false);
+	return 0;
+}

@@ -1,0 +1,133 @@
+#include "engine/feed.h"
+
+#include "base/text.h"
+#include "engine/modes.h"
+
+struct fed_thread {
+	uint32_t tid;
+	struct thread_label label;
+	struct futex_verdict futex;
+};
+
+void feed_begin(struct sampled_process *process)
+{
+	struct walk_plan plan = { 0 };
+
+	if (process->fed_threads.row_size == 0)
+		table_init(&process->fed_threads, sizeof(uint32_t), sizeof(struct fed_thread));
+	process->runtime->ops->plan(process->runtime, &plan);
+	process->is_fed = process->provider->watch(process->id, &plan) == 0;
+}
+
+static int failure(enum walk_result result)
+{
+	return result == WALK_TORN ? -EAGAIN : result == WALK_UNREADABLE ? -EFAULT : -EINVAL;
+}
+
+static int name_stack(struct sampler *sampler, struct sampled_process *process,
+		      const struct walk_sample *sample, struct named_stack *ret)
+{
+	if (sample->header.result != WALK_STACK)
+		return names_add_mark(&sampler->names, MARK_NO_FRAMES, ret);
+
+	struct raw_stack *raw = &sampler->raw;
+	raw->depth = sample->depth;
+	raw->truncated = sample->truncated;
+	raw->is_collecting = sample->is_collecting;
+	for (size_t i = 0; i < raw->depth; i++)
+		raw->frames[i] = sample->frames[raw->depth - 1 - i];
+	return names_add_stack(&sampler->names, process->runtime, &process->memo, raw, ret);
+}
+
+static int label_thread(struct sampler *sampler, struct sampled_process *process,
+			const struct walk_sample *sample, struct thread_label *label)
+{
+	struct runtime *runtime = process->runtime;
+	char name[THREAD_NAME_SIZE];
+
+	if (!sampler_label_is_due(sampler, label))
+		return 0;
+	text_clean(name, sizeof(name), sample->thread_name,
+		   strnlen(sample->thread_name, sizeof(sample->thread_name)));
+	runtime->ops->adopt(runtime, sample);
+	return sampler_label(sampler, process, label,
+			     (struct thread_facts){ (pid_t)sample->tid, name,
+						    sample->header.result == WALK_STACK });
+}
+
+/* A thread that waits for the lock wakes every few milliseconds to ask for it. */
+static bool is_wanted(enum profile_mode mode, struct runtime *runtime, struct fed_thread *thread,
+		      const struct walk_sample *sample)
+{
+	if (mode == PROFILE_GIL)
+		return sample->lock == LOCK_HELD;
+	return !sample->futex || !sampler_futex_is_lock(runtime, &thread->futex, sample->futex);
+}
+
+static int take_sample(struct sampler *sampler, struct sampled_process *process,
+		       const struct walk_sample *sample)
+{
+	enum profile_mode mode = sampler->config->mode;
+	struct named_stack stack;
+
+	if (process->fed_threads.count == ENGINE_MAX_THREADS)
+		table_clear(&process->fed_threads);
+	struct fed_thread *thread = table_add(&process->fed_threads, &sample->tid);
+	if (!thread)
+		return -ENOMEM;
+	if (!is_wanted(mode, process->runtime, thread, sample))
+		return 0;
+
+	sampler->now_ns = sample->time_ns;
+	if (mode == PROFILE_MEMORY)
+		growth_note_size(&process->growth, sample->least_bytes);
+	int r = name_stack(sampler, process, sample, &stack)
+			?: label_thread(sampler, process, sample, &thread->label);
+	if (r < 0)
+		return r;
+
+	if (mode == PROFILE_MEMORY)
+		return mode_memory_sight(
+			sampler, process,
+			(struct sighting){ .time_ns = sample->time_ns,
+					   .resident_bytes = sample->resident_bytes,
+					   .thread = thread->label.number,
+					   .stack = stack });
+	sampler_emit(sampler, stack,
+		     (struct engine_sample){ .weight = sample->period_ns,
+					     .thread = thread->label.number });
+	return 0;
+}
+
+/* Learning code can fail too, but that shows in the samples which then miss it. */
+int feed_take(struct sampler *sampler, struct sampled_process *process,
+	      const struct walk_header *record, size_t len)
+{
+	const struct walk_sample *sample = (const struct walk_sample *)record;
+	struct runtime *runtime = process->runtime;
+	int r;
+
+	if (record->result == WALK_CODE) {
+		r = runtime->ops->learn(runtime, (const struct walk_code *)record, len);
+		return r == -ENOMEM ? r : 0;
+	}
+	if (sample->time_ns > sampler->end_ns)
+		return 0;
+	if (record->result == WALK_NO_RUNTIME) {
+		process->has_lost_runtime = true;
+		return 0;
+	}
+	if (record->result == WALK_STACK || record->result == WALK_NO_FRAMES)
+		r = take_sample(sampler, process, sample);
+	else
+		r = failure(record->result);
+	r = sampler_count_drop(sampler, r);
+	return r == -ESRCH ? 0 : r;
+}
+
+int feed_tend(struct sampler *sampler, struct sampled_process *process)
+{
+	if (process->has_lost_runtime || target_has_ended(&process->target))
+		return -ESRCH;
+	return sampler->config->mode == PROFILE_MEMORY ? mode_memory_tend(sampler, process) : 0;
+}

@@ -1,0 +1,57 @@
+#include "job/engine_choice.h"
+
+#include "base/text.h"
+
+static int open_tap(const struct job_spec *spec, struct roster *roster, struct error *err)
+{
+	const struct tap_config config = {
+		.on_faults = spec->options.mode == PROFILE_MEMORY,
+		.rate_hz = spec->options.rate_hz,
+		.cgroup_fd = roster->container ? container_events_fd(roster->container) : -1,
+		.cpu_budget = spec->cpu_budget,
+	};
+
+	if (spec->options.mode == PROFILE_WALL)
+		return error_set(err, -ENOTSUP, OPTIONS_WALL_NEEDS_READER);
+	return tap_new(&config, &roster->tap, err);
+}
+
+int engine_choose(const struct job_spec *spec, struct roster *roster, struct job_summary *summary,
+		  struct error *err)
+{
+	struct error why = { 0 };
+
+	summary->engine = ENGINE_READER;
+	if (spec->options.engine == ENGINE_READER)
+		return 0;
+	if (open_tap(spec, roster, &why) == 0) {
+		summary->engine = ENGINE_KERNEL;
+		return 0;
+	}
+	if (spec->options.engine == ENGINE_KERNEL)
+		return error_set(
+			err, -EACCES,
+			"the kernel engine cannot run: %s; the reader engine needs none of "
+			"that",
+			why.text);
+	text_copy(summary->engine_reason, sizeof(summary->engine_reason), why.text);
+	return 0;
+}
+
+void engine_describe(const struct roster *roster, const struct tap_counters *start,
+		     struct job_summary *summary)
+{
+	if (!roster->tap)
+		return;
+
+	struct tap_counters now = tap_count(roster->tap);
+	struct engine_counters *counters = &summary->counters;
+
+	counters->ticks = now.ticks - start->ticks;
+	counters->ticks_missed = 0;
+	counters->ticks_over_budget = now.ticks_over_budget - start->ticks_over_budget;
+	counters->dropped[DROP_LOST] = now.lost - start->lost;
+	summary->program_cpu_ns = now.busy_ns - start->busy_ns;
+	text_copy(summary->engine_reason, sizeof(summary->engine_reason),
+		  roster->left_to_reader.text);
+}

@@ -1,0 +1,31 @@
+/* One job's copy of the BPF program, with its maps. Nothing is pinned: all of it lives by
+ * descriptors, and goes when the job's processes do, however they end. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "runtime/walk.h"
+
+struct program;
+
+/* `on_faults` chooses the program for page faults, and not the one for a timer. The error says what
+ * this process or kernel lacks. */
+must_check int program_load(bool on_faults, uint32_t rate_hz, struct program **ret,
+			    struct error *err);
+void program_free(struct program *program);
+
+/* The program keeps both descriptors. */
+int program_fd(const struct program *program);
+int program_ring_fd(const struct program *program);
+
+/* Gives the key of the process that `proc_fd` pins. */
+must_check int program_find_key(struct program *program, int proc_fd, struct walk_key *ret,
+				struct error *err);
+
+/* From now on that process is sampled by this plan, and its records carry the number `process`. */
+must_check int program_enter(struct program *program, struct walk_key key, uint32_t process,
+			     const struct walk_plan *plan, struct error *err);
+void program_remove(struct program *program, struct walk_key key);
+
+struct walk_totals program_totals(const struct program *program);

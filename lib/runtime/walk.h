@@ -1,0 +1,127 @@
+/* What passes between the kernel engine's BPF program and the processes of a job.
+ *
+ * The worker makes a plan for each process, the supervisor enters it in the program's table, and
+ * the program puts records in a ring that the worker reads. This header is compiled for both sides.
+ */
+#pragma once
+
+#include <stdint.h>
+
+/* The stack is copied with interrupts off, into a buffer that the kernel limits to 32 KiB. */
+#define WALK_MAX_DEPTH 2000
+#define WALK_MAX_PROCESSES 1024
+#define WALK_MAX_NAMESPACES 8
+#define WALK_PIECES 4
+#define WALK_MAX_PIECE_BYTES (24 * 1024)
+
+/* A place in the target's code, in terms that only its runtime understands. */
+struct raw_frame {
+	uint64_t code;
+	uint64_t position;
+};
+
+/* The runtime's global lock, as one thread finds it. */
+enum lock_state {
+	LOCK_UNKNOWN,
+	LOCK_FREE,
+	LOCK_HELD,
+	LOCK_TAKEN, /* by another thread */
+};
+
+/* Where a runtime keeps its stacks. Nothing in it is trusted: it can only lead to the memory of the
+ * process that it was entered for. */
+struct walk_plan {
+	uint64_t words[80];
+};
+
+enum walk_result {
+	WALK_STACK,
+	WALK_NO_FRAMES,  /* the thread runs no code of the runtime */
+	WALK_NO_RUNTIME, /* the plan no longer fits, as after an exec */
+	WALK_TORN,       /* the interrupt fell in the middle of a call or a yield */
+	WALK_UNREADABLE,
+	WALK_INVALID,
+	WALK_LOST, /* the ring had no room for its code; never sent */
+	WALK_CODE, /* no sample, but a struct walk_code */
+};
+
+/* The start of each record. */
+struct walk_header {
+	uint32_t result;
+	uint32_t process; /* the supervisor's number for it */
+};
+
+/* Sent only as far as its frames go. */
+struct walk_sample {
+	struct walk_header header;
+	uint64_t time_ns;   /* on the monotonic clock */
+	uint64_t period_ns; /* of the timer that took it */
+	uint64_t
+		least_bytes; /* in memory mode: the smallest resident size since the last sample, */
+	uint64_t resident_bytes; /* and the size now */
+	uint64_t interpreter;    /* these two let the runtime find the thread's name */
+	uint64_t pthread;
+	uint64_t futex; /* if the lock is taken: the first argument of its system call, or 0 */
+	uint32_t tid;   /* as the target sees it */
+	uint32_t depth;
+	uint8_t lock;
+	uint8_t is_collecting;
+	uint8_t truncated;
+	char thread_name[21];
+	/* Innermost first. `code` is the key of a struct walk_code that came earlier. */
+	struct raw_frame frames[WALK_MAX_DEPTH];
+};
+
+/* The memory that names a piece of code, copied while a frame kept it alive. It is sent before the
+ * first sample that needs it, so code that is freed a moment later, or whose process dies, still
+ * gets its own name. Sent only as far as its pieces go. */
+struct walk_code {
+	struct walk_header header;
+	uint64_t key;
+	struct walk_piece {
+		uint64_t address;
+		uint64_t len; /* 0 if its page was not in memory */
+	} pieces[WALK_PIECES];
+	uint8_t bytes[WALK_MAX_PIECE_BYTES]; /* of one piece after another */
+};
+
+/* The rest is between the supervisor and the program. */
+
+/* A process, by its PID in its own namespace, which is all that a program can ask for. */
+struct walk_key {
+	uint32_t namespace; /* a place in walk_settings */
+	uint32_t pid;
+};
+
+struct walk_entry {
+	uint64_t salt; /* of the keys of code. A new one has all code sent again. */
+	uint32_t process;
+	struct walk_plan plan;
+
+	/* Memory mode's. Threads race for them, which at worst moves a sample. */
+	struct {
+		uint64_t counted, estimated, least, next;
+	} pages;
+	uint64_t due_ns;
+};
+
+struct walk_settings {
+	struct {
+		uint64_t device, inode;
+	} namespaces[WALK_MAX_NAMESPACES]; /* ended by an inode of 0 */
+	uint64_t wake_bytes;               /* in the ring, at which the worker is woken */
+
+	/* Memory mode's. */
+	uint64_t period_ns;
+	uint32_t page_size;
+	uint32_t task_memory;      /* the offset of `mm` in the kernel's task_struct */
+	uint32_t page_counters[3]; /* those in mm_struct that add up to the resident size */
+};
+
+/* All only rise. */
+struct walk_totals {
+	uint64_t ticks;
+	uint64_t timed_ns; /* the CPU time that they stand for */
+	uint64_t busy_ns;  /* spent in the program */
+	uint64_t lost;     /* samples for which the ring had no room */
+};

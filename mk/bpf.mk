@@ -1,0 +1,23 @@
+# The kernel engine's program is compiled here and embedded, so a node needs no compiler or headers.
+CLANG ?= clang
+TRIPLET := $(shell $(CC) -print-multiarch)
+BPF_ARCH := $(if $(findstring aarch64,$(shell $(CC) -dumpmachine)),arm64,x86)
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -ffreestanding -D__TARGET_ARCH_$(BPF_ARCH) \
+	$(if $(filter arm64,$(BPF_ARCH)),-D__aarch64__) -Ilib -idirafter /usr/include/$(TRIPLET)
+
+# The verifier needs -O2, and the type information of -g.
+$(BUILD)/obj/bpf/sampler.o: bpf/sampler.c | $(BUILD)/.ready
+	@echo "BPF  $<"
+	@mkdir -p $(@D)
+	@$(CLANG) $(BPF_FLAGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra -Werror -Wshadow \
+		-MMD -MP -c -o $@ $<
+
+$(BUILD)/gen/bpf/sampler.o.inc: $(BUILD)/obj/bpf/sampler.o
+	$(embed)
+
+$(BUILD)/obj/lib/kernel/program.o: $(BUILD)/gen/bpf/sampler.o.inc
+$(BUILD)/tidy/bpf/sampler: TIDY_FLAGS = $(BPF_FLAGS)
+
+embed = @mkdir -p $(@D) && { od -An -v -tx1 $< | sed 's/ \(..\)/0x\1,/g'; echo 0; } > $@
+$(addprefix $(BUILD)/,podprof podprof-agent podprof-job): -lbpf
+ALL_LIBS += -lbpf
