@@ -101,11 +101,22 @@ class Recorder:
 
 
 @pytest.fixture
-def recorder(spawn, tmp_path_factory):
+def engine():
+    """What a test's recordings are made with, unless they are in wall mode."""
+    return "auto"
+
+
+both_engines = pytest.mark.parametrize("engine", ["kernel", "reader"])
+
+
+@pytest.fixture
+def recorder(spawn, tmp_path_factory, engine):
     """recorder("-p", pid) starts a recording; `program` may wrap or replace podprof."""
     started = []
 
     def start(*arguments, program=(PODPROF,)):
+        if engine != "auto" and "wall" not in arguments:
+            arguments = ("--engine", engine, *arguments)
         started.append(Recorder(spawn, tmp_path_factory.mktemp("record"), arguments, program))
         return started[-1]
 

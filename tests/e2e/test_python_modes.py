@@ -7,7 +7,7 @@ from subprocess import PIPE
 
 import pytest
 
-from recording import VERSIONS, Frame, cpu_seconds, installed_python, pythons
+from recording import VERSIONS, Frame, both_engines, cpu_seconds, installed_python, pythons
 from support import WORKLOADS, wait_for
 
 OWN_PID_NAMESPACE = ("unshare", "--pid", "--fork", "--kill-child")
@@ -34,6 +34,7 @@ def leaves(profile):
     return counts
 
 
+@both_engines
 def test_each_mode_tells_the_threads_apart(hogged, record):
     cpu = leaves(record("-p", hogged.pid, "-r", 1000, samples=300))
     assert cpu["hog"] > 50 and cpu["in_c"] > 50
@@ -63,6 +64,7 @@ def test_threads_have_their_python_names_and_inner_ids(workload, record, every_p
         "thread (4): with a dict"}
 
 
+@both_engines
 @pytest.mark.parametrize("python", pythons("3.6", "3.8", "3.9", "3.13", "3.14t", "3.15"))
 def test_garbage_collection_is_a_frame(workload, record, python):
     target = workload("modes.py", "collecting", python=python, announces=True)
@@ -96,6 +98,7 @@ def test_a_crowd_of_tasks_keeps_its_weight(workload, record):
     assert profile.count("[task handler]") <= profile.count("<module>") + 1
 
 
+@both_engines
 @pytest.mark.parametrize("python", pythons("2.7", "3.15"))
 def test_the_line_that_leaks_is_first(workload, record, python):
     source = (WORKLOADS / "modes.py").read_text().splitlines()

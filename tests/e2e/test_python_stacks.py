@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from builds import DEBUG_PYTHON
-from recording import FREE_THREADED, VERSIONS, Frame, installed_python, pythons
+from recording import FREE_THREADED, VERSIONS, Frame, both_engines, installed_python, pythons
 from support import ROOT, run, wait_for
 
 OWN_PID_NAMESPACE = ("unshare", "--pid", "--fork", "--kill-child")
@@ -16,7 +16,8 @@ def only_child(process):
     return int(run("pgrep", "-P", process.pid).stdout)
 
 
-@pytest.mark.parametrize("how, mode", [("block", "wall"), ("spin", "cpu")])
+@pytest.mark.parametrize("how, mode, engine", [
+    ("block", "wall", "reader"), ("spin", "cpu", "reader"), ("spin", "cpu", "kernel")])
 @pytest.mark.parametrize("build", [*pythons(*VERSIONS, *FREE_THREADED, "3.11-musl"),
                                    pytest.param(DEBUG_PYTHON, id="debug", marks=pytest.mark.full)])
 def test_stacks_equal_the_interpreters_own(workload, record, build, how, mode):
@@ -35,7 +36,8 @@ def test_stacks_equal_the_interpreters_own(workload, record, build, how, mode):
     assert seen == expected
 
 
-def test_no_impossible_stack_while_the_stack_churns(workload, record, python):
+@both_engines
+def test_no_impossible_stack_while_the_stack_churns(workload, record, python, engine):
     profile = record("-p", workload("churn.py", python=python).pid, "-r", 2000, samples=2000)
 
     def is_possible(stack):
@@ -45,10 +47,11 @@ def test_no_impossible_stack_while_the_stack_churns(workload, record, python):
                 and chain == [f"{chain[0][0]}{level}" for level in range(len(chain))])
 
     impossible = sum(count for stack, count in profile.stacks.items() if not is_possible(stack))
-    assert impossible <= profile.total * 0.01
+    assert impossible <= (profile.total * 0.01 if engine == "reader" else 0)
     assert profile.percent("a0") > 30 and profile.percent("b0") > 30
 
 
+@both_engines
 @pytest.mark.parametrize("lifetime", [0.001, 0.05])
 def test_a_reused_address_never_keeps_its_old_name(scene, record, python, lifetime):
     target = scene("reused_addresses", lifetime, python=python)
@@ -62,6 +65,7 @@ def test_a_reused_address_never_keeps_its_old_name(scene, record, python, lifeti
         assert caller.function == f"caller_{int(made.function[5:]) % 3}"
 
 
+@both_engines
 def test_a_file_name_that_is_not_utf8_stays_text(scene, record, python):
     target = scene("odd_file_name", python=python)
     profile = record("-p", target.pid, samples=10)
@@ -71,20 +75,23 @@ def test_a_file_name_that_is_not_utf8_stays_text(scene, record, python):
     assert not any(profile.summary["samples"]["dropped"].values())
 
 
+@both_engines
 def test_deep_recursion_is_whole(scene, record, python):
-    target = scene("recursion", 2000, python=python)
+    target = scene("recursion", 1900, python=python)
     profile = record("-p", target.pid, samples=10)
 
     for stack in profile.stacks:
-        assert sum(frame.function.endswith("descend") for frame in stack) == 2001
+        assert sum(frame.function.endswith("descend") for frame in stack) == 1901
     assert profile.summary["samples"]["truncated"] == 0
 
 
-def test_recursion_past_the_limit_is_cut_and_marked(scene, record, python):
+@pytest.mark.parametrize("engine, limit", [("reader", 4094), ("kernel", 2000)])
+def test_recursion_past_the_limit_is_cut_and_marked(scene, record, python, limit):
     target = scene("recursion", 50000, python=python)
     profile = record("-p", target.pid, samples=10)
 
-    assert {(len(stack), stack[0].function) for stack in profile.stacks} == {(4095, "[truncated]")}
+    assert {(len(stack), stack[0].function) for stack in profile.stacks} == {
+        (limit + 1, "[truncated]")}
     assert profile.summary["samples"]["truncated"] == profile.summary["samples"]["kept"]
 
 

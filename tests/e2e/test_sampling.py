@@ -6,7 +6,7 @@ from subprocess import DEVNULL, PIPE
 
 import pytest
 
-from recording import PODPROF, proc_stat
+from recording import PODPROF, both_engines, proc_stat
 from support import DEBIAN_PYTHON, WORKLOADS, wait_for
 
 ONE_CPU = ("taskset", "-c", min(os.sched_getaffinity(0)))
@@ -18,11 +18,13 @@ def assert_known_shares(profile):
     assert profile.count("parked") == 0
 
 
+@both_engines
 def test_shares_are_right_and_parked_threads_get_no_cpu(workload, record, every_python):
     target = workload("split.py", 40, 16, python=every_python)
     assert_known_shares(record("-p", target.pid, "-r", 2000, samples=5000))
 
 
+@both_engines
 def test_shares_are_right_when_podprof_displaces_its_target(workload, record):
     target = workload("split.py", 40, 0, wrapper=ONE_CPU)
     profile = record("-p", target.pid, "-r", 2000, samples=5000, program=(*ONE_CPU, PODPROF))
@@ -45,6 +47,7 @@ def test_a_woken_thread_that_gets_no_cpu_is_not_blocked(workload, scene, record)
     wait_for(most_of_the_wait_is_seen, "samples to match the kernel's count of waiting")
 
 
+@both_engines
 def test_waiting_for_a_cpu_is_not_cpu_time(scene, record):
     target, _rival = [scene("spinner_among_sleepers", wrapper=ONE_CPU) for _ in range(2)]
     cpu = record("-p", target.pid, "-r", 1000, samples=1500).summary["cpu"]
@@ -60,11 +63,13 @@ def test_wall_time_totals_the_duration_for_each_thread(scene, record, rate):
     assert [profile.count(thread) for thread in threads] == [pytest.approx(rate, rel=0.02)] * 3
 
 
+@both_engines
 def test_c_code_without_the_gil_uses_cpu(scene, record, python):
     profile = record("-p", scene("hash_without_gil", python=python).pid, samples=30)
     assert all(stack[-1].function.endswith("digest") for stack in profile.stacks)
 
 
+@both_engines
 def test_a_lone_thread_is_followed_into_c_and_back(spawn, record):
     # As an application server does, the prompt has no Python frame between two handlers. Parsing
     # the long tuple is its time in C.
@@ -77,27 +82,32 @@ def test_a_lone_thread_is_followed_into_c_and_back(spawn, record):
     assert cpu["sampled_seconds"] == pytest.approx(cpu["kernel_seconds"], rel=0.15)
 
 
+@both_engines
 def test_threads_that_start_during_the_job_are_sampled(scene, record, python):
     profile = record("-p", scene("late_threads", python=python).pid, "-t", samples=60)
     assert len({name for name in profile.functions if name.startswith("thread (")}) > 10
 
 
+@both_engines
 def test_a_process_whose_main_thread_has_exited_is_sampled(scene, record):
     target = scene("main_thread_exits")
     wait_for(lambda: proc_stat(target.pid)[0] == "Z", "the main thread to exit")
     assert record("-p", target.pid, samples=10).percent("burn") == 100
 
 
+@both_engines
 def test_a_process_cannot_hide_behind_its_name(scene, record):
     assert record("-p", scene("hostile_name").pid, samples=20).percent("burn") > 90
 
 
-def test_a_forked_child_is_sampled_as_itself(scene, record, python):
+@pytest.mark.parametrize("mode", ["cpu", "wall"])
+def test_a_forked_child_is_sampled_as_itself(scene, record, python, mode):
     child = int(scene("forked", python=python).line)
-    profile = record("-p", child, "-m", "wall", samples=20)
+    profile = record("-p", child, "-m", mode, samples=20)
     assert profile.percent("burn") > 90 and profile.count("sleeper") == 0
 
 
+@both_engines
 def test_both_sides_of_an_exec_into_another_python_appear(scene, recorder, python):
     target = scene("exec_on_request", python, WORKLOADS / "split.py", stdin=PIPE)
     running = recorder("-p", target.pid)
@@ -108,6 +118,7 @@ def test_both_sides_of_an_exec_into_another_python_appear(scene, recorder, pytho
     assert {"before_exec", "heavy"} <= {name.split(".")[-1] for name in running.stop().functions}
 
 
+@both_engines
 def test_an_idle_process_gives_an_empty_profile_and_advice(scene, recorder):
     target = scene("asleep")
     wait_for(lambda: {proc_stat(tid)[0] for tid in os.listdir(f"/proc/{target.pid}/task")} == {"S"},
@@ -119,7 +130,8 @@ def test_an_idle_process_gives_an_empty_profile_and_advice(scene, recorder):
 
 
 def test_a_frozen_profiler_counts_missed_ticks_and_ends_by_the_clock(scene, recorder):
-    running = recorder("-p", scene("spinner_among_sleepers", 400).pid, "-d", "3s")
+    running = recorder("-p", scene("spinner_among_sleepers", 400).pid, "-d", "3s",
+                       "--engine", "reader")
     running.wait_for_samples()
     worker = running.worker()
     os.kill(worker, signal.SIGSTOP)

@@ -21,9 +21,11 @@ def test_the_worker_holds_nothing(workload, recorder):
     assert {int(status[f"Cap{kind}"], 16) for kind in ("Inh", "Prm", "Eff", "Bnd", "Amb")} == {0}
     assert (status["Seccomp"], status["NoNewPrivs"]) == ("2", "1")
     assert (worker / "environ").read_bytes() == b""
+    # The ring and its epoll are of no use without bpf() and a shared mapping, which are refused.
+    harmless = ("socket:", "/dev/null", "anon_inode:bpf-map", "anon_inode:[eventpoll]")
     for descriptor in (worker / "fd").iterdir():
         is_writable = descriptor.lstat().st_mode & 0o200
-        assert not is_writable or os.readlink(descriptor).startswith(("socket:", "/dev/null"))
+        assert not is_writable or os.readlink(descriptor).startswith(harmless)
 
 
 def deny_by_access_list(path, uid):
