@@ -34,7 +34,7 @@ LIBRARY := $(BUILD)/libpodprof.a
 LIBRARY_OBJECTS := $(call objects,lib/* lib/*/*) $(PROTO_SOURCES:.c=.o)
 
 # Each program names only the libraries that it may use, so a stray dependency fails to link.
-JOB_LIBS := -lyajl -lseccomp -lcap -lelf -lprotobuf-c -lz -lm
+JOB_LIBS := -lyajl -lseccomp -lcap -lbpf -lelf -lprotobuf-c -lz -lm
 STORE_LIBS := -lcurl -lcrypto -lexpat
 ALL_LIBS := $(JOB_LIBS) $(STORE_LIBS) -lmicrohttpd
 
@@ -74,9 +74,9 @@ $(BUILD)/obj/%.o: %.c VERSION | $(GENERATED) $(BUILD)/.ready
 	@mkdir -p $(@D)
 	@$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
+embed = @mkdir -p $(@D) && { od -An -v -tx1 $< | sed 's/ \(..\)/0x\1,/g'; echo 0; } > $@
 $(BUILD)/gen/%.inc: %
-	@mkdir -p $(@D)
-	@{ od -An -v -tx1 $< | sed 's/ \(..\)/0x\1,/g'; echo 0; } > $@
+	$(embed)
 
 $(BUILD)/gen/%.pb-c.c: lib/%.proto | $(BUILD)/.ready
 	@mkdir -p $(@D)

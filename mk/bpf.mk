@@ -17,7 +17,3 @@ $(BUILD)/gen/bpf/sampler.o.inc: $(BUILD)/obj/bpf/sampler.o
 
 $(BUILD)/obj/lib/kernel/program.o: $(BUILD)/gen/bpf/sampler.o.inc
 $(BUILD)/tidy/bpf/sampler: TIDY_FLAGS = $(BPF_FLAGS)
-
-embed = @mkdir -p $(@D) && { od -An -v -tx1 $< | sed 's/ \(..\)/0x\1,/g'; echo 0; } > $@
-$(addprefix $(BUILD)/,podprof podprof-agent podprof-job): -lbpf
-ALL_LIBS += -lbpf
