@@ -158,7 +158,7 @@ class FlameGraph {
     const drawing = document.createDocumentFragment();
     let height = 0;
 
-    this.width = width;
+    this.width = Math.max(width, 1); // a hidden frame has none, and no bundle would ever fill
     this.boxes.clear();
     for (const box of this.walk()) {
       const y = box.depth * rowHeight;

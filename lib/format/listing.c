@@ -131,7 +131,10 @@ static bool next_of_source(struct listing *listing, struct listing_row *row)
 
 	while (listing->next <= listing->last) {
 		const char *text = listing->rest;
-		bool is_row = is_shown(listing, listing->next);
+		/* A gap of one line would take as much room as the line. */
+		bool is_row =
+			is_shown(listing, listing->next) || (listing->shown + 1 == listing->next &&
+							     is_shown(listing, listing->next + 1));
 
 		*row = (struct listing_row){ .number = listing->next++ };
 		listing->rest = skip_lines(text, 1) ?: "";

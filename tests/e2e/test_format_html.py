@@ -7,6 +7,7 @@ from pytest import approx
 from selenium.webdriver import Keys
 
 from known_profiles import AWKWARD_NAMES, frame, sample, write_profile
+from support import wait_for
 
 LOADS = frame("loads", "/usr/lib/python3.11/json/__init__.py", 346, 299)
 SPLIT = [
@@ -159,6 +160,13 @@ def test_names_stay_text_and_fit_a_phone(show):
     assert page.texts(".lead code") == names[:3]
     assert page.driver.execute_script("""const {id, scrollWidth} = document.documentElement;
         return [id, scrollWidth <= innerWidth, document.scripts.length]""") == ["", True, 3]
+
+
+def test_a_window_with_no_width_does_not_hang_it(show):
+    page = show(SPLIT, width=1)
+    page.emulate(width=800)
+    wait_for(page.boxes, "it to be drawn again")
+    assert page.share("light") == approx(0.1, abs=0.003)
 
 
 def test_without_scripts_it_is_a_picture(show):
