@@ -8,7 +8,7 @@
 
 /* A function is hot if it is charged one part in so many of the whole, or if it is the
  * application's and so much was spent under it. A flat profile still lists its first few. */
-#define CHARGED_PARTS 200
+#define CHARGED_PARTS 100
 #define CALLER_PARTS 20
 #define MIN_FUNCTIONS 5
 

@@ -158,6 +158,7 @@ function showSamples(graph, data) {
   part("swap").hidden = !graph.tree.base[0];
   onSwitch("by-line", () => table.show(isOn("by-line")));
   part("search").addEventListener("input", () => search(part("search").value));
+  part("all-listings").addEventListener("click", () => part("listings").classList.remove("brief"));
   part("theme").addEventListener("click", switchTheme);
   listenToKeys(section, search);
 }
@@ -181,7 +182,7 @@ function ownFacts({ profile, base }, unit) {
     ...facts("quality", {
       Samples: caption.number(profile.count),
       "Chance error": profile.count && unit === "nanoseconds" &&
-        `up to ±${margin.toPrecision(2)} points on a share, 19 times in 20`,
+        `up to ±${margin.toFixed(margin < 1 ? 2 : 1)} points on a share, 19 times in 20`,
     }),
   ];
 }

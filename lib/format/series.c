@@ -37,3 +37,13 @@ void series_add(struct series *series, struct series_point reading)
 	series->points[series->count - 1] = merge(series->points[series->count - 1], reading);
 	series->readings++;
 }
+
+void series_append(struct series *series, const struct series *later)
+{
+	for (size_t i = 0; i < later->count; i++)
+		series_add(series, later->points[i]);
+	if (later->count > 0) {
+		series->cpu_limit_millicores = later->cpu_limit_millicores;
+		series->memory_limit_bytes = later->memory_limit_bytes;
+	}
+}

@@ -28,3 +28,6 @@ struct series {
 
 /* The first reading and the latest are always among the points. */
 void series_add(struct series *series, struct series_point reading);
+
+/* Adds the points of a later series of the same target. */
+void series_append(struct series *series, const struct series *later);

@@ -185,6 +185,28 @@ int sources_update(struct sources *sources, const struct profile *profile,
 	return 0;
 }
 
+void sources_absorb(struct sources *sources, const struct sources *later)
+{
+	sources->limit = later->limit;
+	for (size_t i = 0; i < sources->count; i++)
+		sources->files[i].rank = NOT_HOT;
+	if (sources->count > MAX_FILES)
+		forget_from(sources, NOT_HOT);
+
+	for (const struct source *from = later->files; from < later->files + later->count; from++) {
+		struct source *to = find_or_add(sources, from->path, 0);
+
+		if (!to || (to->text && !from->text))
+			continue;
+		drop_text(sources, to);
+		*to =
+			(struct source){ to->path,          NULL,       from->error,
+					 from->has_changed, from->size, 0 };
+		if (from->text && make_room(sources, to) && (to->text = strdup(from->text)))
+			sources->size += to->size;
+	}
+}
+
 const char *source_caveat(const struct source *source)
 {
 	static const struct {

@@ -39,6 +39,10 @@ struct source_finder {
 must_check int sources_update(struct sources *sources, const struct profile *profile,
 			      const struct source_finder *finder);
 
+/* Takes over the limit of a later set, and copies its files as far as memory allows. Earlier files
+ * stay while there is room for them. */
+void sources_absorb(struct sources *sources, const struct sources *later);
+
 /* NULL if no update has come across the file. */
 const struct source *sources_find(const struct sources *sources, const char *path);
 

@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "job/facts.h"
 
 /* Shares of the memory limit. The job has half. The rest is for the windows, their sum, and a
  * newest window that is too large for this share. */
@@ -20,6 +21,7 @@ void flight_init(struct flight *flight, uint64_t span_ns, struct job_spec *spec)
 		.span_ns = span_ns,
 		.memory_limit = limit / WINDOWS_SHARE,
 		.scratch_folder = in_time_order ? spec->scratch_folder : NULL,
+		.shows_dossier = spec->options.format && spec->options.format->shows_dossier,
 	};
 	spec->window_ns = (span_ns + FLIGHT_WINDOWS - 1) / FLIGHT_WINDOWS;
 	spec->memory_limit = limit / JOB_SHARE;
@@ -38,6 +40,7 @@ static void drop_oldest(struct flight *flight)
 
 	profile_deinit(&oldest->profile);
 	times_deinit(&oldest->times);
+	free(oldest->series);
 	free(oldest->summary.processes);
 	memmove(oldest, oldest + 1, --flight->count * sizeof(*oldest));
 }
@@ -49,6 +52,7 @@ void flight_deinit(struct flight *flight)
 	times_deinit(&flight->times);
 	profile_deinit(&flight->profile);
 	timeline_deinit(&flight->timeline);
+	dossier_deinit(&flight->dossier);
 	free(pointer_take(&flight->summary.processes));
 }
 
@@ -157,6 +161,17 @@ static bool has_too_much(const struct flight *flight)
 	return flight->count > 1 && (later_ns >= flight->span_ns || memory > flight->memory_limit);
 }
 
+/* For want of memory a page lacks a part of its charts or its source, and no more. */
+static void keep_dossier(struct flight *flight, struct flight_window *window,
+			 const struct dossier *dossier)
+{
+	window->series = malloc(sizeof(*window->series));
+	if (window->series)
+		*window->series = dossier->series;
+	flight->dossier.why_no_source = dossier->why_no_source;
+	sources_absorb(&flight->dossier.sources, &dossier->sources);
+}
+
 int flight_add_window(struct flight *flight, const struct profile *profile,
 		      const struct job_summary *summary, struct error *err)
 {
@@ -175,6 +190,8 @@ int flight_add_window(struct flight *flight, const struct profile *profile,
 			drop_oldest(flight);
 		return error_no_memory(err);
 	}
+	if (profile->dossier)
+		keep_dossier(flight, window, profile->dossier);
 	memcpy(window->summary.processes, summary->processes, processes_size);
 	text_copy(flight->container_id, sizeof(flight->container_id), summary->container_id ?: "");
 
@@ -257,6 +274,8 @@ static int append_oldest(struct flight *flight)
 	if (r == 0 && flight->profile.timeline)
 		append_times(flight, window, &map, start_ns);
 	append_summary(&flight->summary, &window->summary);
+	if (window->series)
+		series_append(&flight->dossier.series, window->series);
 	drop_oldest(flight);
 	return r;
 }
@@ -276,5 +295,9 @@ int flight_assemble(struct flight *flight, struct error *err)
 		r = append_oldest(flight);
 	flight->summary.container_id = flight->container_id[0] ? flight->container_id : NULL;
 	flight->summary.partial = false;
+	if (flight->shows_dossier) {
+		facts_add(&flight->dossier, &flight->summary, &flight->profile);
+		flight->profile.dossier = &flight->dossier;
+	}
 	return r < 0 ? error_sys(err, r, "put the recorded windows together") : 0;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "container/identity.h"
+#include "format/dossier.h"
 #include "job/job.h"
 #include "profile/timeline.h"
 
@@ -21,15 +22,19 @@ struct flight {
 	size_t memory_limit; /* for the windows; past it the oldest go early, but never the newest
 			      */
 	const char *scratch_folder; /* NULL unless time order is wanted */
-	struct flight_times times;  /* of the window under way */
+	bool shows_dossier;
+	struct flight_times times; /* of the window under way */
 
 	struct flight_window {
 		struct profile profile;
 		struct job_summary summary;
 		struct flight_times times;
+		struct series *series; /* NULL unless the format shows a dossier */
 	} windows[FLIGHT_WINDOWS + 1]; /* oldest first */
 	size_t count;
 	char container_id[CONTAINER_ID_SIZE]; /* the job's own goes with the job */
+
+	struct dossier dossier; /* until it is assembled, only source */
 
 	/* What flight_assemble makes. */
 	struct profile profile;

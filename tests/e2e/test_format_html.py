@@ -188,6 +188,13 @@ def test_a_long_table_grows_when_asked(show):
     assert page.column("Function") == [f"f{1999 - i:04}" for i in range(60)]
 
 
+def test_further_hot_functions_are_listed_when_asked(show):
+    page = show(sample([f"f{i}"]) for i in range(12))
+    assert sum(each.is_displayed() for each in page.all("summary")) == 8
+    page.part("all-listings").click()
+    assert sum(each.is_displayed() for each in page.all("summary")) == 12
+
+
 def test_the_deepest_stack_can_be_reached_either_way_up(show):
     page = show([sample(["root", *["f"] * 4094, "leaf"])])
     page.scroll_to_row(4096)

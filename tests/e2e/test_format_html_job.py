@@ -1,5 +1,6 @@
 """The html page of a real job: source, charts and facts beside the profile."""
 import json
+import mmap
 import os
 import re
 import signal
@@ -7,9 +8,12 @@ import signal
 from pytest import approx
 from selenium.webdriver import Keys
 
+from agent_fixtures import ours
+from recording import cpu_seconds, proc_stat
 from support import wait_for
 
-QUARTER_OF_A_CORE = {"cpu": {"quota": 25_000, "period": 100_000}, "memory": {"limit": 192 << 20}}
+# So little that it is throttled on a busy machine too.
+LIMITS = {"cpu": {"quota": 5_000, "period": 100_000}, "memory": {"limit": 192 << 20}}
 
 
 def record_both_phases(recorder, pid, *target):
@@ -17,7 +21,8 @@ def record_both_phases(recorder, pid, *target):
     running = recorder(*target, "-m", "wall", "-f", "html")
     running.wait_for_samples(100)
     os.kill(pid, signal.SIGUSR1)
-    running.wait_for_samples(200)
+    wait_for(lambda: int(proc_stat(pid)[21]) * mmap.PAGESIZE > 70 << 20, "the memory to be taken")
+    running.wait_for_samples(150)
     running.process.send_signal(signal.SIGINT)
     assert running.process.wait(60) == 0
     summary = json.loads(running.summary.read_text())
@@ -35,7 +40,7 @@ def readings(page, key):
 
 
 def test_a_throttled_containers_page(runc, recorder, open_page):
-    container = runc.run("python3", "/workloads/phases.py", resources=QUARTER_OF_A_CORE)
+    container = runc.run("python3", "/workloads/phases.py", resources=LIMITS)
     wait_for(container.output, "it to be ready")
     path, summary = record_both_phases(recorder, container.pid, "--container", container.id)
     container.delete()
@@ -48,15 +53,15 @@ def test_a_throttled_containers_page(runc, recorder, open_page):
     assert facts[f"{summary['processes'][0]['pid']} python3"].startswith("CPython 3.")
     assert facts["Samples"] == f"{summary['samples']['kept']:,}"
     assert summary["cause"] == page.texts("#findings p")[0]
-    assert page.chart("cpu").endswith("limit 0.25 cores")
+    assert page.chart("cpu").endswith("limit 0.05 cores")
     assert page.chart("memory").endswith("limit 192 MiB")
-    assert figure(page.chart("cpu")) == approx(summary["resources"]["cpu_percent"] / 100, abs=0.05)
+    assert figure(page.chart("cpu")) == approx(summary["resources"]["cpu_percent"] / 100, abs=0.02)
     assert figure(page.chart("throttling")) > 0
 
     cpu, throttling, memory = readings(page, Keys.HOME)
     assert (cpu, throttling) == (0, 0)
     cpu, _, grown = readings(page, Keys.END)
-    assert 0 < cpu < 0.5 and grown - memory == approx(64, abs=4)
+    assert 0 < cpu < 0.15 and grown - memory == approx(64, abs=4)
 
 
 def test_a_plain_process_has_charts_of_its_own_use(workload, recorder, open_page):
@@ -69,3 +74,18 @@ def test_a_plain_process_has_charts_of_its_own_use(workload, recorder, open_page
     assert cpu == 0
     cpu, _, grown = readings(page, Keys.END)
     assert 0 < cpu < 1.2 and grown - memory == approx(64, abs=4)
+
+
+def test_a_crash_leaves_a_page_with_source_and_charts(agent, runc, open_page):
+    container = runc.run("python3", "/workloads/phases.py", hooks=agent.hooks,
+                         annotations=ours(trigger="crash", options="html wall"))
+    wait_for(container.output, "it to be ready")
+    agent.start(allow_source="true").wait("job started")
+    container.kill("USR1")
+    wait_for(lambda: cpu_seconds(container.pid) > 0.8, "it to have spun")
+    container.kill()
+    path = agent.wait("profile saved", id="crash")["path"]
+    page = open_page(path.replace(".pb.gz", ".html"))
+
+    assert "the guilty line" in page.listing("spin")[6][-1]
+    assert figure(page.chart("memory")) > 64 and page.facts()["Trigger"] == "crash"

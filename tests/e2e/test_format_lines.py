@@ -76,9 +76,13 @@ def test_five_seconds_of_wall_time_are_five_a_thread_at_any_rate(scene, spawn, o
         assert float(total.removesuffix(" s")) == approx(3 * 5, rel=0.1)
 
 
-def test_the_line_that_leaks_has_its_bytes_beside_it(workload):
+def test_the_line_that_leaks_has_its_bytes_beside_it(workload, recorder):
     target = workload("modes.py", "leaking", announces=True)
-    _, functions = record_lines("-p", target.pid, "-m", "memory", "-d", "1s")
+    running = recorder("-p", target.pid, "-m", "memory", "-f", "lines")
+    running.wait_for_samples(60)
+    running.process.terminate()
+    running.process.wait()
+    _, functions = parse(running.output.read_text())
     row = functions["leaking.<locals>.leak"].hottest
     assert row.text.endswith("# the leak") and row.self.endswith("iB")
 

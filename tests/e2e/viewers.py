@@ -105,8 +105,7 @@ class FlameGraph:
         return self.part("matched").text
 
 
-@pytest.fixture(scope="session")
-def chromium():
+def start_chromium():
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
@@ -116,7 +115,12 @@ def chromium():
         options.add_argument(flag)
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+    return webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    with start_chromium() as driver:
         yield driver
 
 
