@@ -11,6 +11,8 @@
 #define DEFAULT_DURATION_NS (30 * NS_PER_SECOND)
 #define TURN_NS (200 * NS_PER_MS)
 #define WATCH_PAUSE_NS NS_PER_SECOND
+#define ROLL_CALL_NS (2 * NS_PER_SECOND)
+#define DELETED "it was deleted"
 #define ERASE_LINE "\r\033[K"
 
 static volatile sig_atomic_t is_interrupted;
@@ -21,6 +23,7 @@ struct vigil {
 	char result_key[OBJECT_NAME_SIZE];
 	struct kubectl_child watch;
 	uint64_t watch_due_ns;
+	uint64_t roll_call_ns;
 	uint64_t started_ns;
 	bool draws;
 };
@@ -162,10 +165,11 @@ static void take_event(const struct vigil *vigil, struct replica *replica, const
 	const struct json *pod = json_get(event, "object");
 	const char *result = object_annotation(pod, vigil->result_key);
 
+	replica->is_watched = true;
 	if (result) {
 		take_result(vigil, replica, result);
 	} else if (text_equal(object_text(event, "type"), "DELETED")) {
-		replica_fail(replica, "it was deleted");
+		replica_fail(replica, DELETED);
 		if (!object_annotation(pod, vigil->request_key))
 			replica->state = REPLICA_DELETED;
 	} else if (replica->state == REPLICA_ASKED && !object_annotation(pod, vigil->request_key)) {
@@ -189,6 +193,49 @@ static void take_events(const struct vigil *vigil, const struct object_list *eve
 	}
 }
 
+/* A watch says nothing of a pod that was deleted before it began. */
+static void call_roll(struct vigil *vigil)
+{
+	const struct inquiry *inquiry = vigil->inquiry;
+	const struct invocation *invocation = inquiry->invocation;
+	struct replica *end = inquiry->replicas + inquiry->count, *replica = inquiry->replicas;
+	auto_buffer struct buffer uids = { 0 };
+
+	while (replica < end && (replica->is_watched || !is_under_way(replica)))
+		replica++;
+	if (replica == end || clock_monotonic_ns() < vigil->roll_call_ns)
+		return;
+	int r = kubectl_run(&invocation->kubectl, invocation->namespace,
+			    WORDS("get", "pods", buffer_text(&inquiry->selection->filter),
+				  "--output=jsonpath={.items[*].metadata.uid}"),
+			    &uids, NULL);
+	vigil->roll_call_ns = clock_monotonic_ns() + ROLL_CALL_NS;
+	for (; r == 0 && replica < end; replica++) {
+		if (replica->is_watched || !is_under_way(replica) ||
+		    strstr(buffer_text(&uids), object_text(replica->pod, "metadata", "uid")))
+			continue;
+		replica_fail(replica, DELETED);
+		replica->state = REPLICA_DELETED;
+	}
+}
+
+static int start_watch(struct vigil *vigil, struct error *err)
+{
+	const struct inquiry *inquiry = vigil->inquiry;
+
+	if (clock_monotonic_ns() < vigil->watch_due_ns) {
+		usleep(TURN_NS / NS_PER_US);
+		return 0;
+	}
+	for (size_t i = 0; i < inquiry->count; i++)
+		inquiry->replicas[i].is_watched = false;
+	vigil->roll_call_ns = clock_monotonic_ns() + ROLL_CALL_NS;
+	return kubectl_start(&inquiry->invocation->kubectl, inquiry->invocation->namespace,
+			     WORDS("get", "pods", buffer_text(&inquiry->selection->filter),
+				   "--watch", "--output-watch-events", KUBECTL_ONE_ITEM),
+			     &vigil->watch, err);
+}
+
 /* A watch starts with the pods as they are, so one that the server ends is just started again. */
 static int watch_pods(struct vigil *vigil, struct error *err)
 {
@@ -196,18 +243,14 @@ static int watch_pods(struct vigil *vigil, struct error *err)
 	auto_object_list struct object_list events = { 0 };
 	struct kubectl_child *watch = &vigil->watch;
 
-	if (!watch->pid && clock_monotonic_ns() < vigil->watch_due_ns)
-		return usleep(TURN_NS / NS_PER_US), 0;
 	if (!watch->pid)
-		return kubectl_start(&invocation->kubectl, invocation->namespace,
-				     WORDS("get", "pods",
-					   buffer_text(&vigil->inquiry->selection->filter),
-					   "--watch", "--output-watch-events", KUBECTL_ONE_ITEM),
-				     watch, err);
+		return start_watch(vigil, err);
 
 	bool is_open = kubectl_read(watch, TURN_NS);
 	int r = object_list_take(&events, &watch->out, err);
 	take_events(vigil, &events);
+	if (is_open && events.count == 0)
+		call_roll(vigil);
 	if (r < 0 || is_open)
 		return r;
 	r = kubectl_finish(watch, err);

@@ -23,6 +23,7 @@ struct replica {
 	const struct json *pod;
 	enum replica_state state;
 	uint64_t deadline_ns;
+	bool is_watched;  /* the current watch has shown it */
 	struct error why; /* it failed */
 	size_t expected;  /* profiles, as its result says */
 	size_t fetched;

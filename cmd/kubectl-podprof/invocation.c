@@ -241,7 +241,7 @@ int invocation_find_namespace(struct invocation *invocation, struct error *err)
 				  "--output=jsonpath={.contexts[0].context.namespace}"),
 			    found, err);
 	/* With no kubeconfig, as in a pod, only an answer shows which namespace kubectl uses. */
-	if (r < 0)
+	if (r == -EIO)
 		r = kubectl_run(
 			&invocation->kubectl, NULL,
 			WORDS("get", "pods", "--output=jsonpath={.items[*].metadata.namespace}"),

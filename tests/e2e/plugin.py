@@ -1,6 +1,7 @@
 """`kubectl podprof` as a user runs it: through the real kubectl, with a kubeconfig of their own."""
 import collections
 import gzip
+import json
 import os
 import subprocess
 
@@ -22,12 +23,16 @@ class User:
             self.bind(namespace, "ClusterRole", role)
         if downloads:
             self.bind(agents, "Role", "podprof-download")
-        plane.write_kubeconfig(self.folder / "config", plane.token(namespace, name))
+        self.config = self.folder / "config"
+        plane.write_kubeconfig(self.config, plane.token(namespace, name))
+        settings = json.loads(self.config.read_text())
+        settings["contexts"][0]["context"]["namespace"] = namespace
+        self.config.write_text(json.dumps(settings))
         # All of it, so that none of this machine's settings or keys is used.
         self.environment = {"PATH": f"{BUILD}:{BIN}:{os.defpath}", "HOME": str(self.folder),
-                            "KUBECONFIG": str(self.folder / "config"),
+                            "KUBECONFIG": str(self.config),
+                            "KUBECACHEDIR": str(plane.directory / "kubectl-cache"),
                             "PODPROF_AGENT_NAMESPACE": agents}
-        self.kubectl("config", "set-context", "--current", f"--namespace={namespace}")
 
     def bind(self, namespace, kind, role):
         self.plane.ensure(
@@ -36,6 +41,14 @@ class User:
              "roleRef": {"kind": kind, "name": role},
              "subjects": [{"kind": "ServiceAccount", "namespace": self.namespace,
                            "name": self.name}]})
+
+    def before(self, word, commands):
+        """Injects a fault: these shell commands run before each kubectl that is given `word`."""
+        wrapper = self.folder / "kubectl"
+        wrapper.write_text(f'#!/bin/bash\nif [[ " $* " == *" {word} "* ]]; then {commands}; fi\n'
+                           f'exec {self.environment.get("KUBECTL_PATH", "kubectl")} "$@"\n')
+        wrapper.chmod(0o755)
+        self.environment["KUBECTL_PATH"] = str(wrapper)
 
     def kubectl(self, *words, **options):
         with self.plane.network():

@@ -4,7 +4,6 @@ import os
 import pty
 import re
 import signal
-from pathlib import Path
 
 import pytest
 
@@ -64,8 +63,7 @@ def test_kubectls_flags_choose_the_cluster_and_the_pods(two_nodes):
 
 def test_a_login_that_asks_is_heard_and_answered(two_nodes, spawn):
     cai = two_nodes.user("cai")
-    config = Path(cai.environment["KUBECONFIG"])
-    settings = json.loads(cai.kubectl("config", "view", "--raw", "-o", "json").stdout)
+    settings = json.loads(cai.config.read_text())
     version = "client.authentication.k8s.io/v1"
     credential = json.dumps({"apiVersion": version, "kind": "ExecCredential",
                              "status": settings["users"][0]["user"]})
@@ -73,7 +71,7 @@ def test_a_login_that_asks_is_heard_and_answered(two_nodes, spawn):
     settings["users"][0]["user"] = {"exec": {
         "apiVersion": version, "interactiveMode": "Always", "command": "sh",
         "args": ["-c", script, credential]}}
-    config.write_text(json.dumps(settings))
+    cai.config.write_text(json.dumps(settings))
 
     keyboard, terminal = pty.openpty()
     process = cai.start(spawn, "podprof", "record", "web-a", *BRIEF, stdin=terminal)
@@ -173,13 +171,17 @@ def test_a_silent_agent_is_not_waited_for(site, spawn):
     assert site.annotations("web-a") == {}
 
 
-def test_a_pod_that_is_deleted_in_mid_job_gives_what_was_gathered(site, spawn):
+@pytest.mark.parametrize("watch", ["as usual", "begins after the deletion"])
+def test_a_pod_that_is_deleted_in_mid_job_gives_what_was_gathered(site, spawn, watch):
+    if watch != "as usual":
+        site.ann.before("--watch", "until [ -e deleted ]; do sleep 0.05; done")
     site.agent("a")
     site.pod("web-a", "a")
     site.pod("bystander", "elsewhere")
     process = site.ann.start(spawn, "podprof", "record", "web-a", "-d", "1h", *TO_STDOUT)
     wait_until_sampling(site.plane, site.namespace, "web-a")
     site.plane.delete_pod(site.namespace, "web-a")
+    (site.ann.folder / "deleted").touch()
 
     folded, said = finish(process)
     assert "web-a: it was deleted" in said

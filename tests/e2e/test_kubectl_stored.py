@@ -78,7 +78,7 @@ def test_a_damaged_profile_is_named_and_left_out(past, words):
     assert stacks(done.stdout) == past.saved["b"] and "101600Z-damaged.pb.gz" in done.stderr
 
 
-def test_every_node_is_visited_though_some_fail_and_a_token_expires(site, tmp_path):
+def test_every_node_is_visited_though_some_fail_and_a_token_expires(site):
     port = site.agent("a", token_lifetime="2s").flags["download_port"]
     site.pod("web-a", "a")
     ask(site, "web-a", "a", "200ms wall")
@@ -86,11 +86,7 @@ def test_every_node_is_visited_though_some_fail_and_a_token_expires(site, tmp_pa
     for twin in range(13):
         site.agent_pod(f"twin{twin}", download_port=port)
     site.agent_pod("deaf", download_port=free_port())
-    slow = tmp_path / "kubectl"
-    slow.write_text('#!/bin/bash\n[[ $* != *" patch "* ]] || ! mkdir slept 2>/dev/null || sleep 2\n'
-                    f'exec {site.ann.environment["KUBECTL_PATH"]} "$@"\n')
-    slow.chmod(0o755)
-    site.ann.environment["KUBECTL_PATH"] = str(slow)
+    site.ann.before("patch", "[ -e slept ] || { touch slept; sleep 2; }")
     site.plane.annotate(site.namespace, "web-a", {"podprof.io/token.k5e0be100-0": "left in 2020"})
 
     done = site.ann("list", "--json")
