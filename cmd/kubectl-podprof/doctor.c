@@ -209,8 +209,14 @@ static void check_agents(struct checkup *checkup, bool may_ask)
 		report(checkup, FAIL, "agents", "%s", err.text);
 		return;
 	}
-	for (size_t i = 0; i < pods->count; i++)
+	for (size_t i = 0; i < pods->count; i++) {
+		const struct json *agent;
+
 		nodes[i] = object_node(pods->items[i]);
+		if (!may_ask && *nodes[i] &&
+		    fleet_agent_on(&checkup->fleet, nodes[i], &agent, &err) < 0)
+			report(checkup, FAIL, object_name(pods->items[i]), "%s", err.text);
+	}
 
 	const struct tour tour = { checkup->invocation, &checkup->fleet,    nodes,
 				   pods->count,         .visit = ask_agent, .missed = on_missed,

@@ -9,6 +9,9 @@
 #include "request/duration.h"
 
 #define DEFAULT_DURATION_NS (30 * NS_PER_SECOND)
+/* No agent allows more, and with these no deadline overflows. */
+#define LONGEST_NS (365 * NS_PER_DAY)
+#define MOST_JOBS 500
 #define TURN_NS (200 * NS_PER_MS)
 #define WATCH_PAUSE_NS NS_PER_SECOND
 #define ROLL_CALL_NS (2 * NS_PER_SECOND)
@@ -92,7 +95,7 @@ int inquiry_init(struct inquiry *inquiry, const struct invocation *invocation,
 
 		inquiry->replicas[inquiry->count].pod = pod;
 		inquiry->duration_ns =
-			MAX(inquiry->duration_ns, MIN(duration_on(invocation, pod), NS_PER_DAY));
+			MAX(inquiry->duration_ns, MIN(duration_on(invocation, pod), LONGEST_NS));
 	}
 	return 0;
 }
@@ -114,7 +117,8 @@ static uint64_t patience_ns(const struct inquiry *inquiry, const struct replica 
 			json_foreach(container, json_at(pod, "spec", "containers"))
 				jobs++;
 	}
-	return jobs * inquiry->duration_ns + inquiry->invocation->kubectl.timeout_ns;
+	return MIN(jobs, MOST_JOBS) * inquiry->duration_ns +
+	       inquiry->invocation->kubectl.timeout_ns;
 }
 
 static void erase_progress(const struct vigil *vigil)

@@ -162,8 +162,13 @@ static int take_arguments(struct invocation *invocation, int argc, char **argv, 
 		if (flags[i].letter)
 			buffer_printf(&letters, "%c%s", flags[i].letter, flags[i].value ? ":" : "");
 	}
-	while (r == 0 && optind < argc) {
-		int code = next_option(argc, argv, buffer_text(&letters), options, err);
+	for (bool has_flags = true; r == 0 && optind < argc;) {
+		if (has_flags && text_equal(argv[optind], "--")) {
+			has_flags = false;
+			optind++;
+		}
+		int code = has_flags ? next_option(argc, argv, buffer_text(&letters), options, err)
+				     : 0;
 
 		if (code != 0)
 			r = code < 0

@@ -1,6 +1,8 @@
 """`kubectl podprof list` and `get`: from the nodes, and straight from the bucket."""
 import collections
+import gzip
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -8,7 +10,7 @@ import pytest
 
 from lab.minio import Minio
 from lab.service import free_port
-from plugin import stacks
+from plugin import finish, stacks
 from support import wait_for
 
 pytestmark = pytest.mark.full
@@ -72,27 +74,44 @@ def test_get_merges_one_mode_with_the_deleted_pods_too(past):
     assert "no stored profile" in past.ann.refused("get", "deploy/other")
 
 
+def test_a_merged_profile_is_written_in_every_format(past):
+    refusal = past.ann.refused("get", "web", "-f", "none", status=2)
+    names = re.split(", | and ", re.search("the formats are ([^;]*)", refusal)[1])
+    assert {"html", "speedscope"} <= set(names)
+    for name in names:
+        past.ann("get", "deploy/web", "-m", "wall", "-f", name, "-o", name)
+        written = (past.ann.folder / name).read_bytes()
+        written = gzip.decompress(written) if name == "pprof" else written
+        assert b"alpha" in written and b"beta" in written, name
+
+
 @pytest.mark.parametrize("words", [(), ("--last",)])
 def test_a_damaged_profile_is_named_and_left_out(past, words):
     done = past.ann("get", "job/batch", *words, *TO_STDOUT)
     assert stacks(done.stdout) == past.saved["b"] and "101600Z-damaged.pb.gz" in done.stderr
 
 
-def test_every_node_is_visited_though_some_fail_and_a_token_expires(site):
-    port = site.agent("a", token_lifetime="2s").flags["download_port"]
+def test_every_node_is_visited_though_one_fails_and_tokens_lapse(site, spawn):
+    agent = site.agent("a")
     site.pod("web-a", "a")
     ask(site, "web-a", "a", "200ms wall")
     # More nodes than one batch of tunnels holds. The one agent stands for each.
     for twin in range(13):
-        site.agent_pod(f"twin{twin}", download_port=port)
+        site.agent_pod(f"twin{twin}", download_port=agent.flags["download_port"])
     site.agent_pod("deaf", download_port=free_port())
-    site.ann.before("patch", "[ -e slept ] || { touch slept; sleep 2; }")
     site.plane.annotate(site.namespace, "web-a", {"podprof.io/token.k5e0be100-0": "left in 2020"})
 
-    done = site.ann("list", "--json")
-    assert len({row["where"] for row in json.loads(done.stdout)}) == 14
-    assert f"left out node {site.node('deaf')}" in done.stderr
-    assert "expired" in site.agents["a"].text()
+    site.ann.before("patch", "touch has-tokens; until [ -e restarted ]; do sleep 0.05; done")
+    process = site.ann.start(spawn, "podprof", "list", "--json")
+    wait_for((site.ann.folder / "has-tokens").exists, "the first tokens")
+    agent.stop()
+    agent.start()
+    (site.ann.folder / "restarted").touch()
+
+    listed, said = finish(process)
+    assert len({row["where"] for row in json.loads(listed)}) == 14
+    assert f"left out node {site.node('deaf')}" in said
+    assert agent.lines("download refused")
     assert list(site.annotations("web-a")) == ["podprof.io/result.a"]
 
 

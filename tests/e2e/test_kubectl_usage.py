@@ -23,6 +23,7 @@ def plugin(tmp_path):
     ("record web --duraton 3s", "did you mean --duration?"),
     ("record web -o web.xyz", "choose one with -f"),
     ("record web -l app=web", "one word too many"),
+    ("record -- web --", "one word too many"),
     ("record deploy/", "names no pod or workload"),
     ("record --selector=", "--selector is empty"),
     ("record web --timeout 0s", "--timeout"),
