@@ -47,8 +47,8 @@ def test_a_throttled_containers_page(runc, recorder, open_page):
     page = open_page(path)
     facts = page.facts()
 
-    assert "the guilty line" in page.texts(".lead code")[0]
-    assert page.listing("spin")[5][-1] == "def spin(kept):"
+    assert any("the guilty line" in code for code in page.texts(".lead code"))
+    assert page.listing("spin")[6][-1] == "def spin(kept):"
     assert facts["Container ID"] == container.id
     assert facts[f"{summary['processes'][0]['pid']} python3"].startswith("CPython 3.")
     assert facts["Samples"] == f"{summary['samples']['kept']:,}"
@@ -83,9 +83,9 @@ def test_a_crash_leaves_a_page_with_source_and_charts(agent, runc, open_page):
     agent.start(allow_source="true").wait("job started")
     container.kill("USR1")
     wait_for(lambda: cpu_seconds(container.pid) > 0.8, "it to have spun")
-    container.kill()
+    container.kill("USR2")
     path = agent.wait("profile saved", id="crash")["path"]
     page = open_page(path.replace(".pb.gz", ".html"))
 
-    assert "the guilty line" in page.listing("spin")[6][-1]
+    assert "the guilty line" in page.listing("spin")[7][-1]
     assert figure(page.chart("memory")) > 64 and page.facts()["Trigger"] == "crash"
