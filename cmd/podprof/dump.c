@@ -6,9 +6,12 @@
 #include "progress.h"
 #include "target.h"
 
+#define LONGER 4 /* times, for each further -l */
+
 static const char usage[] =
 	"usage: podprof dump TARGET [OPTION...]\n\n"
 	"Prints what every thread is doing now, innermost frame first.\n\n" TARGET_HELP "\n"
+	"  -l, --locals           each frame's variables too; -ll and -lll for longer values\n"
 	"      --tasks            suspended asyncio tasks too (Python 3.11 on)\n"
 	"  -j, --json             print JSON\n"
 	"      --full-filenames   keep the whole path of library files\n" PY_SPY_HELP;
@@ -42,6 +45,12 @@ struct dumping {
 	struct dump dump;
 };
 
+static int show_more_of_values(struct job_spec *spec, struct error *err)
+{
+	spec->value_limit = MIN(LONGER * spec->value_limit, VARIABLE_MAX_VALUE) ?: DUMP_VALUE_LIMIT;
+	return options_set(&spec->options, "locals", NULL, err);
+}
+
 static int take_option(struct dumping *dumping, int option, struct error *err)
 {
 	switch (option) {
@@ -61,9 +70,7 @@ static int take_option(struct dumping *dumping, int option, struct error *err)
 	case OPTION_NONBLOCKING:
 		return 0;
 	case 'l':
-		return error_set(err, -EINVAL,
-				 "--locals is not supported: podprof reads no variables; leave it "
-				 "out to get the stacks");
+		return show_more_of_values(&dumping->spec, err);
 	case 'c':
 		return error_set(err, -EINVAL,
 				 "--core is not supported: podprof reads running processes only; "

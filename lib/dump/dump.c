@@ -24,6 +24,13 @@ static int on_sample(void *context, const struct profile *profile,
 	return rollcall_note(&dump->rollcall, profile, sample);
 }
 
+static int on_variable(void *context, const struct engine_variable *variable)
+{
+	struct dump *dump = context;
+
+	return dump_variables_note(&dump->variables, variable);
+}
+
 static bool has_enough(void *context, const struct job_summary *summary)
 {
 	const struct dump *dump = context;
@@ -47,6 +54,7 @@ int dump_run(struct dump *dump, const struct job_spec *spec, const struct job_ob
 		.started = on_started,
 		.opened = on_opened,
 		.sample = on_sample,
+		.variable = spec->options.locals ? on_variable : NULL,
 		.has_enough = has_enough,
 		.window = on_window,
 	};
@@ -54,9 +62,13 @@ int dump_run(struct dump *dump, const struct job_spec *spec, const struct job_ob
 
 	/* It needs the same few ticks however long they take. */
 	brief.cpu_budget = 0;
+	brief.value_limit = spec->options.locals ? spec->value_limit ?: DUMP_VALUE_LIMIT : 0;
 	dump->observer = observer;
+	dump->has_variables = spec->options.locals;
+	dump_variables_init(&dump->variables);
 	rollcall_init(&dump->rollcall);
 	int r = job_run(&brief, &own, stop_fd, err);
 	rollcall_deinit(&dump->rollcall);
+	dump_variables_deinit(&dump->variables);
 	return r;
 }

@@ -2,10 +2,15 @@
 #pragma once
 
 #include "dump/rollcall.h"
+#include "dump/variables.h"
 #include "job/job.h"
+
+#define DUMP_VALUE_LIMIT 128 /* bytes, unless the job's spec has another */
 
 struct dump {
 	struct rollcall rollcall;
+	struct dump_variables variables;
+	bool has_variables;
 	const struct job_observer *observer;
 };
 

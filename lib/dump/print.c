@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/json_writer.h"
+#include "base/text.h"
 #include "format/label.h"
 
 struct printer {
@@ -12,6 +13,7 @@ struct printer {
 	const struct profile *profile;
 	FILE *out;
 	size_t printed;
+	pid_t pid; /* of the process that is being printed */
 	struct json_writer json;
 	struct buffer pending;
 };
@@ -28,15 +30,38 @@ static const struct {
 
 /* Gives the frame at `*at` and moves to its caller. A task's mark is its name, and no frame. */
 static bool next_frame(const struct profile *profile, const struct dump_entry *entry, uint32_t *at,
-		       uint32_t *ret)
+		       struct profile_stack *ret)
 {
 	if (*at == PROFILE_NO_STACK)
 		return false;
 
 	const struct profile_stack *stack = profile_stack(profile, *at);
 	*at = stack->caller;
-	*ret = stack->frame;
+	*ret = *stack;
 	return entry->tid != 0 || stack->caller != PROFILE_NO_STACK;
+}
+
+static struct variable_cursor find_variables(const struct printer *printer,
+					     const struct dump_entry *entry)
+{
+	if (entry->tid == 0 || entry->reading != DUMP_READ)
+		return (struct variable_cursor){ 0 };
+	return dump_variables_find(&printer->page->dump->variables, (uint32_t)printer->pid,
+				   entry->tid, entry->stack);
+}
+
+static void print_variables(FILE *out, struct variable_cursor *cursor, uint32_t depth)
+{
+	const char *heading = NULL;
+
+	for (struct dump_variable variable; variable_cursor_next(cursor, depth, &variable);) {
+		const char *wanted = variable.is_argument ? "Arguments" : "Locals";
+
+		if (!text_equal(wanted, heading))
+			fprintf(out, "        %s:\n", wanted);
+		heading = wanted;
+		fprintf(out, "            %s: %s\n", variable.name, variable.value);
+	}
 }
 
 static void print_heading(FILE *out, const struct dump_entry *entry)
@@ -55,17 +80,22 @@ static void print_heading(FILE *out, const struct dump_entry *entry)
 
 static void print_entry(const struct printer *printer, const struct dump_entry *entry)
 {
+	struct variable_cursor variables = find_variables(printer, entry);
+	struct profile_stack stack;
 	char place[LABEL_TEXT_SIZE];
 
 	print_heading(printer->out, entry);
-	for (uint32_t at = entry->stack, frame; next_frame(printer->profile, entry, &at, &frame);) {
-		struct label label = label_of_frame(printer->profile, frame, printer->page->view);
+	for (uint32_t at = entry->stack; next_frame(printer->profile, entry, &at, &stack);) {
+		struct label label = label_of_frame(printer->profile, stack.frame, printer->page->view);
 
 		if (*label_place(&label, place) != '\0')
 			fprintf(printer->out, "    %s (%s)\n", label.name, place);
 		else
 			fprintf(printer->out, "    %s\n", label.name);
+		print_variables(printer->out, &variables, stack.depth);
 	}
+	if (variables.is_cut)
+		fputs("    [some variables are left out]\n", printer->out);
 }
 
 static bool is_full(const struct printer *printer)
@@ -94,20 +124,40 @@ static void drain(struct printer *printer)
 	buffer_consume(&printer->pending, printer->pending.len);
 }
 
+static void put_variables(struct json_writer *json, struct variable_cursor *cursor, uint32_t depth)
+{
+	json_begin_array(json, "locals");
+	for (struct dump_variable variable; variable_cursor_next(cursor, depth, &variable);) {
+		json_begin_object(json, NULL);
+		json_put_string(json, "name", variable.name);
+		json_put_bool(json, "argument", variable.is_argument);
+		json_put_string(json, "value", variable.value);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
 static void put_frames(struct printer *printer, const struct dump_entry *entry)
 {
 	static const struct format_view whole = { .full_filenames = true };
 	struct json_writer *json = &printer->json;
+	struct variable_cursor variables = find_variables(printer, entry);
+	bool has_variables = printer->page->dump->has_variables && entry->tid != 0;
+	struct profile_stack stack;
 
+	if (has_variables)
+		json_put_bool(json, "locals_cut", variables.is_cut);
 	json_begin_array(json, "frames");
-	for (uint32_t at = entry->stack, frame; next_frame(printer->profile, entry, &at, &frame);) {
-		struct label label = label_of_frame(printer->profile, frame, &whole);
+	for (uint32_t at = entry->stack; next_frame(printer->profile, entry, &at, &stack);) {
+		struct label label = label_of_frame(printer->profile, stack.frame, &whole);
 
 		json_begin_object(json, NULL);
 		json_put_string(json, "function", label.name);
 		json_put_optional(json, "file", label.file);
 		if (label.number > 0)
 			json_put_u64(json, "line", label.number);
+		if (has_variables)
+			put_variables(json, &variables, stack.depth);
 		json_end_object(json);
 		drain(printer);
 	}
@@ -183,6 +233,7 @@ static int write_processes(struct printer *printer, struct error *err)
 		if (rollcall_describe(&page->dump->rollcall, page->profile, summary,
 				      &summary->processes[i], &process) < 0)
 			return error_no_memory(err);
+		printer->pid = summary->processes[i].pid;
 		if (page->as_json)
 			put_process(printer, &process);
 		else

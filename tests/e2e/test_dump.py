@@ -140,8 +140,6 @@ def test_a_failed_write_is_reported(scene):
     ("-- python3", "already running"),
     ("--core core.1", "--core is not supported"),
     ("-c core.1", "--core is not supported"),
-    ("-p 1 -ll", "--locals is not supported"),
-    ("-p 1 --locals", "--locals is not supported"),
     ("-p 1 --jsn", "did you mean --json"),
 ])
 def test_wrong_usage_names_the_fault(arguments, said):

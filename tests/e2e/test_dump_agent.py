@@ -50,6 +50,11 @@ def test_locals_are_refused_unless_the_operator_allows_them(agent, hung):
     assert all(line["read"] == "nothing" for line in agent.lines("audit"))
 
 
+def test_locals_are_saved_where_the_operator_allows_them(agent, hung):
+    hung(profile="format=dump locals")
+    assert "            token: 'hunter2'\n" in saved_dump(agent.start(allow_locals=True))
+
+
 def test_a_dump_cannot_be_continuous(agent, hung):
     hung(schedule="@continuous", options="format=dump")
     agent.start()

@@ -193,6 +193,7 @@ static int read_old_unicode(struct characters *characters, const struct python_i
 	bool is_wide = read_characters(characters, image, text, limit) == 0;
 
 	characters->prefix = "u";
+	characters->is_ascii_only = true;
 	for (size_t i = 0; is_wide && i < characters->count; i++)
 		is_wide = character_at(characters, i) <= LAST_CHARACTER;
 	text.width = sizeof(uint16_t);
