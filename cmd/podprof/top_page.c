@@ -12,7 +12,7 @@
 
 #define TITLE_OPENING "Collecting samples from '"
 #define NUMBERS_WIDTH (sizeof("   %Own   %Total   OwnTime  TotalTime  ") - 1)
-#define LEAST_PLACE_WIDTH 16
+#define LEAST_WIDTH ((size_t)12) /* of a name that is shortened */
 /* Below this share of one thread's time, waiting is not worth a line. */
 #define NOTABLE_PERCENT 10
 
@@ -77,7 +77,7 @@ static void draw_title(const struct top_page *page, const struct top_pen *pen)
 
 	put(pen, TOP_PLAIN, TITLE_OPENING);
 	put(pen, TOP_STRONG, "%s",
-	    caption_fit(page->title, room(pen, used, LEAST_PLACE_WIDTH), title, sizeof(title)));
+	    caption_fit(page->title, room(pen, used, LEAST_WIDTH), title, sizeof(title)));
 	put(pen, TOP_PLAIN, "' (%s)", page->runtime);
 	end_line(pen);
 }
@@ -155,32 +155,35 @@ static void draw_number(const struct top_page *page, const struct top_pen *pen,
 	    amount, is_share ? '%' : 's');
 }
 
-/* The longest end of `text` that fits. */
-static const char *tail_of(const char *text, size_t cells)
+/* Keeps the end of `text`, which says the most, and from a separator on if it can. */
+static char *shorten(const char *text, char separator, size_t cells, char out[LABEL_TEXT_SIZE])
 {
-	for (uint32_t character; caption_cells(text) > cells;)
-		text += utf8_decode(text, strlen(text), &character) ?: 1;
-	return text;
+	size_t needed = caption_cells(text);
+	const char *tail = text;
+
+	if (needed > cells) {
+		for (uint32_t character; *tail && caption_cells(tail) >= cells;)
+			tail += utf8_decode(tail, strlen(tail), &character) ?: 1;
+		tail = strchr(tail, separator) ?: tail;
+	}
+	snprintf(out, LABEL_TEXT_SIZE, "%s%s", needed > cells ? "\u2026" : "", tail);
+	return out;
 }
 
-/* A path gives way before the function does, and from its start, so that the line stays. */
+/* Folders give way first, then the function's outer names, and last the file's own name. */
 static void draw_label(const struct top_pen *pen, const struct label *label)
 {
-	char name[LABEL_TEXT_SIZE];
 	char place[LABEL_TEXT_SIZE];
-	size_t place_cells = caption_cells(label_place(label, place));
-	size_t used = NUMBERS_WIDTH + (place_cells ? strlen(" ()") : 0);
+	char text[LABEL_TEXT_SIZE];
+	const char *slash = strrchr(label_place(label, place), '/');
+	size_t file_cells = slash ? 1 + caption_cells(slash) : caption_cells(place);
+	size_t cells = room(pen, NUMBERS_WIDTH + (*place ? strlen(" ()") : 0), 2 * LEAST_WIDTH);
 
-	caption_fit(label->name,
-		    room(pen, used + MIN(place_cells, LEAST_PLACE_WIDTH), LEAST_PLACE_WIDTH), name,
-		    sizeof(name));
-	put(pen, label->kind == LABEL_APPLICATION ? TOP_STRONG : TOP_PLAIN, "  %s", name);
-
-	size_t cells = room(pen, used + caption_cells(name), LEAST_PLACE_WIDTH);
-	if (place_cells > cells)
-		put(pen, TOP_PLAIN, " (\u2026%s)", tail_of(place, cells - 1));
-	else if (place_cells > 0)
-		put(pen, TOP_PLAIN, " (%s)", place);
+	shorten(label->name, '.', cells - MIN(file_cells, cells / 2), text);
+	put(pen, label->kind == LABEL_APPLICATION ? TOP_STRONG : TOP_PLAIN, "  %s", text);
+	if (*place)
+		put(pen, TOP_PLAIN, " (%s)",
+		    shorten(place, '/', cells - caption_cells(text), text));
 }
 
 static void draw_row(const struct top_page *page, const struct top_pen *pen,

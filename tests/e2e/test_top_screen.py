@@ -82,12 +82,12 @@ def test_r_forgets_what_was_counted(terminal, top, spawn):
 def test_it_follows_a_resize_even_if_the_size_is_exported(terminal, top, sleeping):
     top(sleeping.pid, "-i", "--lines", "--full-filenames", prefix=("env", "LINES=9", "COLUMNS=9"))
     terminal.wait("sleeper (")
-    for width, height in (2, 2), (70, 9), (150, 40):
+    for width, height in (2, 2), (72, 9), (150, 40):
         terminal.tmux("resize-window", "-x", width, "-y", height)
         if width > 2:
             wait_for(lambda: FOOTER in terminal.screen().splitlines()[height - 1], "the footer")
             (label,) = [each for each in Table(terminal.screen()).rows if "sleeper" in each]
-            assert label.endswith("/scenes.py:25)") and ("…" in label) == (width == 70)
+            assert label.endswith("/scenes.py:25)") and ("…" in label) == (width == 72)
 
 
 @pytest.mark.parametrize("way, status", [
@@ -132,7 +132,7 @@ def test_hostile_and_wide_names_stay_text_on_their_own_lines(terminal, top, spaw
     top(spawn(DEBIAN_PYTHON, "-c", program, name, stdin=subprocess.PIPE).pid, "-i")
 
     screen = terminal.wait("é𠀀 (\ufffd]2;owned\ufffd\ufffd[2J\ufffd  %s%n\ufffd.py)")
-    assert re.search(r"s  計+… \(….*\.py\)$", screen, re.M)
+    assert re.search(r"s  …計+ \(….*\.py\)$", screen, re.M)
     assert "owned" not in terminal.ask("#{pane_title}")
 
 
