@@ -86,7 +86,8 @@ static void print_entry(const struct printer *printer, const struct dump_entry *
 
 	print_heading(printer->out, entry);
 	for (uint32_t at = entry->stack; next_frame(printer->profile, entry, &at, &stack);) {
-		struct label label = label_of_frame(printer->profile, stack.frame, printer->page->view);
+		struct label label =
+			label_of_frame(printer->profile, stack.frame, printer->page->view);
 
 		if (*label_place(&label, place) != '\0')
 			fprintf(printer->out, "    %s (%s)\n", label.name, place);
@@ -94,6 +95,8 @@ static void print_entry(const struct printer *printer, const struct dump_entry *
 			fprintf(printer->out, "    %s\n", label.name);
 		print_variables(printer->out, &variables, stack.depth);
 	}
+	if (variables.has_run)
+		fputs("    [the thread ran meanwhile, so a value may be wrong]\n", printer->out);
 	if (variables.is_cut)
 		fputs("    [some variables are left out]\n", printer->out);
 }
@@ -145,8 +148,10 @@ static void put_frames(struct printer *printer, const struct dump_entry *entry)
 	bool has_variables = printer->page->dump->has_variables && entry->tid != 0;
 	struct profile_stack stack;
 
-	if (has_variables)
+	if (has_variables) {
 		json_put_bool(json, "locals_cut", variables.is_cut);
+		json_put_bool(json, "locals_unsure", variables.has_run);
+	}
 	json_begin_array(json, "frames");
 	for (uint32_t at = entry->stack; next_frame(printer->profile, entry, &at, &stack);) {
 		struct label label = label_of_frame(printer->profile, stack.frame, &whole);

@@ -13,6 +13,7 @@ struct thread_key {
 struct thread_variables {
 	struct thread_key key;
 	uint32_t stack;
+	uint32_t readings; /* a thread is read again only if it has run */
 	bool is_cut;
 	size_t start, end;
 };
@@ -45,7 +46,10 @@ int dump_variables_note(struct dump_variables *variables, const struct engine_va
 	if (!thread || items->len + table_memory(&variables->threads) > MAX_BYTES)
 		return -ENOMEM;
 	if (record->kind == VARIABLES_BEGIN) {
-		*thread = (struct thread_variables){ key, record->stack, false, items->len, items->len };
+		thread->stack = record->stack;
+		thread->readings++;
+		thread->is_cut = false;
+		thread->start = thread->end = items->len;
 	} else if (record->kind == VARIABLES_CUT) {
 		thread->is_cut = true;
 	} else {
@@ -68,7 +72,12 @@ struct variable_cursor dump_variables_find(const struct dump_variables *variable
 
 	if (!thread || thread->stack != stack)
 		return (struct variable_cursor){ .is_cut = thread != NULL };
-	return (struct variable_cursor){ items + thread->start, items + thread->end, thread->is_cut };
+	return (struct variable_cursor){
+		.next = items + thread->start,
+		.end = items + thread->end,
+		.is_cut = thread->is_cut,
+		.has_run = thread->readings > 1 && thread->end > thread->start,
+	};
 }
 
 bool variable_cursor_next(struct variable_cursor *cursor, uint32_t depth, struct dump_variable *ret)

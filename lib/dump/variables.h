@@ -19,7 +19,8 @@ struct dump_variable {
 /* A place among one thread's variables. A zeroed one has none. */
 struct variable_cursor {
 	const char *next, *end;
-	bool is_cut; /* the thread has more variables than these */
+	bool is_cut;  /* the thread has more variables than these */
+	bool has_run; /* during the dump, so its objects may have changed as they were read */
 };
 
 void dump_variables_init(struct dump_variables *variables);
@@ -34,4 +35,5 @@ struct variable_cursor dump_variables_find(const struct dump_variables *variable
 					   uint32_t tid, uint32_t stack);
 
 /* Gives the next variable of the frame at `depth`. Ask for the innermost frame's first. */
-bool variable_cursor_next(struct variable_cursor *cursor, uint32_t depth, struct dump_variable *ret);
+bool variable_cursor_next(struct variable_cursor *cursor, uint32_t depth,
+			  struct dump_variable *ret);

@@ -129,6 +129,25 @@ def test_a_tenants_text_cannot_drive_the_terminal(spawn):
     assert text.replace("\n", "").isprintable() and text.count("\nThread") == 1
 
 
+@pytest.mark.parametrize("depth, frames", [(2000, 2000), (50000, 4093)])
+def test_a_deep_stack_is_whole_or_its_cut_is_marked(scene, depth, frames):
+    _, thread = dump(scene("recursion", depth).pid)[0]["threads"]
+    names = [frame["function"].split(".")[-1] for frame in thread["frames"]]
+    assert names.count("descend") >= frames and (names[-1] == "[truncated]") == (depth > frames)
+
+
+def test_children_that_run_no_python_are_listed_as_skipped(spawn):
+    script = f"sleep 600 & {DEBIAN_PYTHON} {WORKLOADS}/scenes.py odd_file_name; true"
+    target = spawn(*OWN_PIDS, "sh", "-c", script, stdout=subprocess.PIPE)
+    target.stdout.readline()
+    found = json.loads(run(PODPROF, "dump", "-j", "-s", "-p", target.pid).stdout)
+
+    assert {each["name"] for each in found["skipped"]} == {"unshare", "sh", "sleep"}
+    (process,) = found["processes"]
+    assert "caf\ufffd; \ufffd[31m<b>]]>.py" in [
+        frame["file"] for frame in process["threads"][0]["frames"]]
+
+
 def test_a_failed_write_is_reported(scene):
     done = run("sh", "-c", f"{PODPROF} dump -p {scene('asleep').pid} >/dev/full", check=False)
     assert done.returncode == 1 and "No space left" in done.stderr

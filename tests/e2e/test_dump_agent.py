@@ -16,6 +16,11 @@ threading.Thread(target=stuck, args=(lock, "hunter" + str(2)), name="courier").s
 print(flush=True)
 stuck(lock, None)
 """)
+FLOOD = ("python3", "-c", """import os, threading, time
+exec("def {0}(n): {0}(n - 1) if n else os.write(1, b'x') + time.sleep(600)".format("f" * 1000))
+for _ in range(40):
+    threading.Thread(target=globals()["f" * 1000], args=(900,)).start()
+""")
 
 
 @pytest.fixture
@@ -53,6 +58,21 @@ def test_locals_are_refused_unless_the_operator_allows_them(agent, hung):
 def test_locals_are_saved_where_the_operator_allows_them(agent, hung):
     hung(profile="format=dump locals")
     assert "            token: 'hunter2'\n" in saved_dump(agent.start(allow_locals=True))
+
+
+def test_a_dump_that_would_fill_the_disk_is_cut_with_a_mark(agent, runc):
+    container = runc.run(*FLOOD, hooks=agent.hooks, annotations=ours(profile="dump"))
+    wait_for(lambda: container.output().count("x") == 40, "every thread to be deep")
+    text = saved_dump(agent.start())
+    assert "more stacks left out" in text[-200:] and len(text) < 36 << 20
+
+
+def test_a_dump_is_uploaded_beside_its_profile(agent, hung, mock_s3):
+    agent.environment = mock_s3.issue().variables()
+    hung(profile="dump")
+    text = saved_dump(agent.start(upload="s3://profiles", upload_endpoint=mock_s3.url))
+    assert wait_for(lambda: [body for key, body in list(mock_s3.objects.items())
+                             if key.endswith(".dump.txt")], "the upload") == [text.encode()]
 
 
 def test_a_dump_cannot_be_continuous(agent, hung):

@@ -111,9 +111,14 @@ def test_past_the_limits_variables_are_left_out_but_no_stack_is(holding):
     assert "[some variables are left out]" in run(PODPROF, "dump", "-l", "-p", target.pid).stdout
 
 
-def test_a_thread_that_keeps_running_has_its_variables_too(workload, python):
-    target = workload("split.py", 5, python=python)
-    frames = wait_for(lambda: threads(target, "-l")[0]["frames"], "a stack")
-    depths = [frame["locals"][0] for frame in frames if frame["function"] == "descend"]
+def test_a_thread_that_keeps_running_has_its_variables_and_a_warning(workload, python):
+    target = workload("split.py", 5, 1, python=python)
+
+    def running():
+        busy, parked = threads(target, "-l")
+        assert not parked["locals_unsure"]
+        return busy["locals_unsure"] and busy["frames"]
+    depths = [frame["locals"][0] for frame in wait_for(running, "the thread to get a CPU")
+              if frame["function"] == "descend"]
     assert [(each["name"], each["value"]) for each in depths] == [
         ("depth", str(depth)) for depth in range(6)]

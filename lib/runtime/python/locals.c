@@ -19,6 +19,7 @@ struct located_frame {
 
 /* What a frame's slots hold, in their order. */
 struct slots {
+	struct located_frame frame;
 	size_t count, arguments;
 	bool is_cut;
 	uint64_t names[VARIABLES_MAX_IN_FRAME]; /* 0 for a slot that is not shown */
@@ -136,10 +137,7 @@ static int read_slots(struct slots *slots, const struct python_image *image,
 				       slots->values, slots->count * WORD);
 	if (r < 0)
 		return r;
-	/* Another function's values must not get these names. */
-	if (python_untag(python_word(image, frame.address + layout->frame.code)) != frame.code)
-		return -EAGAIN;
-
+	slots->frame = frame;
 	slots->arguments = count_arguments(layout, code);
 	merge_cells(slots);
 	return 0;
@@ -155,8 +153,15 @@ static uint64_t find_value(const struct python_image *image, const struct slots 
 	return value;
 }
 
+/* Once a frame has ended, its objects are freed, and others take their place. */
+static bool is_still_there(const struct python_image *image, struct located_frame frame)
+{
+	return python_untag(python_word(image, frame.address + image->layout.frame.code)) ==
+	       frame.code;
+}
+
 /* Returns false once the visitor wants no more. */
-static bool visit_slots(const struct python_image *image, const struct slots *slots, size_t frame,
+static bool visit_slots(const struct python_image *image, struct slots *slots, size_t frame,
 			const struct variable_visitor *visitor)
 {
 	char name[PROFILE_MAX_STRING + 1];
@@ -171,6 +176,10 @@ static bool visit_slots(const struct python_image *image, const struct slots *sl
 		if (python_read_string(image, slots->names[i], name) < 0)
 			text_copy(name, sizeof(name), "?");
 		python_repr(image, value, visitor->value_limit, text);
+		if (!is_still_there(image, slots->frame)) {
+			slots->is_cut = true;
+			break;
+		}
 		if (!visitor->visit(visitor->context, &variable))
 			return false;
 	}
