@@ -6,6 +6,7 @@
 
 #include "engine/counters.h"
 #include "engine/ring.h"
+#include "engine/variable.h"
 #include "profile/profile.h"
 #include "target/thread.h"
 
@@ -30,6 +31,7 @@ struct engine_config {
 	uint64_t duration_ns; /* from the first attachment; 0 for no end */
 	uint64_t window_ns;   /* 0 for one window */
 	double cpu_budget;
+	size_t value_limit; /* bytes for a variable's value; 0 to read no variables */
 	size_t names_limit; /* bytes for one window's strings, frames and stacks */
 	size_t cache_limit; /* bytes for the runtimes' caches */
 	struct ring *ring;  /* NULL for the reader alone; it stays the caller's */
@@ -52,6 +54,8 @@ struct engine_output {
 	void (*started)(void *context);
 	void (*sample)(void *context, const struct profile *names,
 		       const struct engine_sample *sample);
+	/* Only with a `value_limit`, and before the sample that has its stack. */
+	void (*variable)(void *context, const struct engine_variable *variable);
 	/* Another window follows, with names and counters of its own. */
 	void (*window_over)(void *context);
 };

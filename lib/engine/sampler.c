@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "engine/locals.h"
 
 #define CAPTURE_TRIES 4
 /* A thread mostly gets its name as it starts, so a young one is asked more often. */
@@ -67,6 +68,8 @@ int sampler_update(struct sampler *sampler, struct sampled_process *process,
 		thread->lock = sampler->raw.lock;
 		r = names_add_stack(&sampler->names, process->runtime, &process->memo,
 				    &sampler->raw, &thread->stack);
+		if (r == 0 && sampler->config->value_limit)
+			locals_send(sampler, process, thread);
 	} else if (r == -ENOENT || r == -ENXIO) {
 		/* A lone thread that the runtime does not know: the runtime has ended, or
 		 * this is the child of a vfork, whose descriptor shows its parent's memory. */

@@ -10,6 +10,7 @@ struct sampler {
 	struct names names;
 	struct engine_counters counters;
 	struct raw_stack raw;
+	size_t variable_bytes; /* sent so far */
 
 	uint64_t window_start_ns;
 	uint64_t end_ns; /* of the job */

@@ -239,6 +239,13 @@ static int on_sample(void *context, const struct engine_sample *sample)
 	return r;
 }
 
+static int on_variable(void *context, const struct engine_variable *variable)
+{
+	const struct job_observer *observer = ((struct job *)context)->supervisor.observer;
+
+	return observer->variable ? observer->variable(observer->context, variable) : -EINVAL;
+}
+
 static void on_process(void *context, const struct stream_process *record)
 {
 	struct job *job = context;
@@ -363,6 +370,7 @@ static int launch(struct job *job, struct error *err)
 			.duration_ns = spec->options.duration_ns,
 			.window_ns = spec->window_ns,
 			.cpu_budget = spec->cpu_budget,
+			.value_limit = spec->value_limit,
 			.names_limit = limit / NAMES_SHARE,
 			.cache_limit = limit / CACHE_SHARE,
 		},
@@ -375,6 +383,7 @@ static int launch(struct job *job, struct error *err)
 		.names = &job->profile,
 		.names_limit = limit / PROFILE_SHARE / 8 * GATHERING_EIGHTHS,
 		.sample = on_sample,
+		.variable = on_variable,
 		.process = on_process,
 		.counters = on_counters,
 		.event = on_event,

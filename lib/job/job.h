@@ -29,6 +29,8 @@ struct job_spec {
 	uint64_t patience_ns;
 	/* The share of one core past which the rate is lowered; 0 for no budget. */
 	double cpu_budget;
+	/* The bytes of each variable's value that the observer gets; 0 to read no variables. */
+	size_t value_limit;
 	/* For supervisor and worker together; 0 for the default. */
 	size_t memory_limit;
 	/* Room on a disk for the timeline, if the format is in time order; NULL to keep none. */
@@ -47,6 +49,8 @@ struct job_observer {
 	/* A sample has joined the profile, which forgets its time. Returns 0 or -ENOMEM. */
 	int (*sample)(void *context, const struct profile *profile,
 		      const struct engine_sample *sample);
+	/* Only with a `value_limit`. Returns likewise. */
+	int (*variable)(void *context, const struct engine_variable *variable);
 	/* Called several times a second with the window so far, while the worker is alive. */
 	void (*progress)(void *context, const struct profile *profile,
 			 const struct job_summary *summary);

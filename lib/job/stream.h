@@ -20,6 +20,7 @@ enum record_type {
 	RECORD_WINDOW_OVER, /* nothing; the names start afresh */
 	RECORD_FINISHED,    /* nothing; the duration is over, or the worker was told to finish */
 	RECORD_FAILED,      /* a message */
+	RECORD_VARIABLE,    /* struct engine_variable, as far as its value goes */
 };
 
 struct record_header {
@@ -61,6 +62,7 @@ struct stream_sink {
 	struct profile *names;
 	size_t names_limit;
 	int (*sample)(void *context, const struct engine_sample *sample);
+	int (*variable)(void *context, const struct engine_variable *variable); /* may be NULL */
 	void (*process)(void *context, const struct stream_process *process);
 	void (*counters)(void *context, const struct stream_counters *counters);
 	/* Takes the records that have no content. After RECORD_WINDOW_OVER, `names` must be empty.

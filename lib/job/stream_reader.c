@@ -7,6 +7,7 @@ union record {
 	struct profile_stack stack;
 	struct profile_thread thread;
 	struct engine_sample sample;
+	struct engine_variable variable;
 	struct stream_process process;
 	struct stream_counters counters;
 };
@@ -22,6 +23,8 @@ static const struct {
 	[RECORD_PROCESS] = { offsetof(struct stream_process, text), sizeof(struct stream_process) },
 	[RECORD_COUNTERS] = { sizeof(struct stream_counters), sizeof(struct stream_counters) },
 	[RECORD_FAILED] = { 0, ERROR_TEXT_SIZE },
+	[RECORD_VARIABLE] = { offsetof(struct engine_variable, value),
+			      sizeof(struct engine_variable) },
 };
 
 static int read_sample(const struct stream_sink *sink, const struct engine_sample *sample)
@@ -46,6 +49,21 @@ static int read_process(const struct stream_sink *sink, const struct stream_proc
 	return 0;
 }
 
+static int read_variable(const struct stream_sink *sink, const struct engine_variable *sent,
+			 size_t len)
+{
+	struct engine_variable clean;
+
+	if (!sink->variable || sent->kind >= VARIABLE_KIND_COUNT)
+		return -EINVAL;
+	memcpy(&clean, sent, offsetof(struct engine_variable, name));
+	text_clean(clean.name, sizeof(clean.name), sent->name,
+		   strnlen(sent->name, sizeof(sent->name)));
+	text_clean(clean.value, sizeof(clean.value), sent->value,
+		   len - offsetof(struct engine_variable, value));
+	return sink->variable(sink->context, &clean);
+}
+
 static int read_content(const struct stream_sink *sink, struct record_header header,
 			const union record *record)
 {
@@ -63,6 +81,8 @@ static int read_content(const struct stream_sink *sink, struct record_header hea
 		return profile_add_thread(sink->names, record->thread, &number);
 	case RECORD_SAMPLE:
 		return read_sample(sink, &record->sample);
+	case RECORD_VARIABLE:
+		return read_variable(sink, &record->variable, header.len);
 	case RECORD_PROCESS:
 		return read_process(sink, &record->process, header.len);
 	default:

@@ -101,6 +101,14 @@ static void on_sample(void *context, const struct profile *names,
 	stream_put_sample(&worker->stream, names, sample);
 }
 
+static void on_variable(void *context, const struct engine_variable *variable)
+{
+	struct worker *worker = context;
+
+	stream_put(&worker->stream, RECORD_VARIABLE, variable,
+		   offsetof(struct engine_variable, value) + strlen(variable->value));
+}
+
 static void on_window_over(void *context)
 {
 	struct worker *worker = context;
@@ -160,6 +168,7 @@ static int sample(struct worker *worker, const struct worker_setup *setup, struc
 		.process = on_process,
 		.started = on_started,
 		.sample = on_sample,
+		.variable = on_variable,
 		.window_over = on_window_over,
 	};
 

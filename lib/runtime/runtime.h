@@ -3,6 +3,7 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "runtime/variables.h"
 #include "runtime/walk.h"
 #include "target/thread.h"
 
@@ -67,6 +68,11 @@ struct runtime_ops {
 
 	/* Whether a thread that sleeps on this futex is waiting for the global lock. */
 	bool (*lock_owns_futex)(struct runtime *runtime, uint64_t address);
+
+	/* Visits the variables of the stack that was captured last. Returns false if it left any
+	 * out. */
+	bool (*visit_variables)(struct runtime *runtime, const struct raw_stack *stack,
+				const struct variable_visitor *visitor);
 
 	/* Visits each task that is suspended, until the visitor fails. Returns -ENOTSUP if this
 	 * version's tasks cannot be read. */

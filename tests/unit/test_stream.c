@@ -15,6 +15,7 @@ static struct {
 	struct stream_sink sink;
 	struct profile profile;
 	struct stream_process process;
+	struct engine_variable variable;
 	size_t windows;
 	struct error err;
 } line;
@@ -29,6 +30,13 @@ static int on_sample(void *context, const struct engine_sample *sample)
 							   .thread = sample->thread,
 							   .count = 1,
 							   .weight = sample->weight });
+}
+
+static int on_variable(void *context, const struct engine_variable *variable)
+{
+	(void)context;
+	line.variable = *variable;
+	return 0;
 }
 
 static void on_process(void *context, const struct stream_process *process)
@@ -61,6 +69,7 @@ static void line_open(void)
 	line.sink = (struct stream_sink){ .names = &line.profile,
 					  .names_limit = 64 * MIB,
 					  .sample = on_sample,
+					  .variable = on_variable,
 					  .process = on_process,
 					  .counters = on_counters,
 					  .event = on_event };
@@ -148,6 +157,9 @@ static const struct bad_record {
 	{ "an unsent thread", RECORD_SAMPLE, CONTENT(engine_sample, .thread = 1), "range" },
 	{ "a thread's unknown state", RECORD_SAMPLE, CONTENT(engine_sample, .state = 99), "range" },
 	{ "too heavy", RECORD_SAMPLE, CONTENT(engine_sample, .weight = INT64_MAX), "range" },
+	{ "a variable with no name", RECORD_VARIABLE, zeros, sizeof(uint32_t), "malformed" },
+	{ "a variable of no known kind", RECORD_VARIABLE,
+	  CONTENT(engine_variable, .kind = VARIABLE_KIND_COUNT), "range" },
 	{ "a process's unknown state", RECORD_PROCESS,
 	  CONTENT(stream_process, .state = PROCESS_STATE_COUNT), "range" },
 };
@@ -181,16 +193,22 @@ static void a_record_cut_anywhere_is_refused(void **state)
 static void text_is_cleaned_and_ended(void **state)
 {
 	struct stream_process process = { 0 };
+	struct engine_variable variable = { 0 };
 
 	(void)state;
 	line_open();
 	memset(process.text, '\n', sizeof(process.text));
 	stream_put(&line.writer, RECORD_PROCESS, &process, sizeof(process));
+	memset(variable.name, '\n', sizeof(variable.name));
+	memset(variable.value, '\n', sizeof(variable.value));
+	stream_put(&line.writer, RECORD_VARIABLE, &variable, sizeof(variable));
 	stream_put(&line.writer, RECORD_FAILED, "a\033[2Jb", strlen("a\033[2J"));
 	assert_int_equal(read_all(), -ECHILD);
 	assert_string_equal(line.err.text, "a\uFFFD[2J");
 	assert_int_equal(strspn(line.process.text, " "), sizeof(process.text) - 1);
 	assert_int_equal(line.process.text[sizeof(process.text) - 1], '\0');
+	assert_int_equal(strspn(line.variable.name, " "), sizeof(variable.name) - 1);
+	assert_int_equal(strspn(line.variable.value, " "), sizeof(variable.value) - 1);
 	line_close();
 }
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "runtime/python/frame_objects.h"
 #include "runtime/python/gil.h"
+#include "runtime/python/locals.h"
 #include "runtime/python/stack.h"
 #include "runtime/python/tasks.h"
 
@@ -198,6 +199,14 @@ static bool lock_owns_futex(struct runtime *runtime, uint64_t address)
 	return python_gil_owns_futex(&python->image, &python->threads, address);
 }
 
+static bool visit_variables(struct runtime *runtime, const struct raw_stack *stack,
+			    const struct variable_visitor *visitor)
+{
+	const struct python *python = (struct python *)runtime;
+
+	return python_locals_visit(&python->image, &python->captured, stack, visitor);
+}
+
 static int visit_tasks(struct runtime *runtime, const struct task_visitor *visitor)
 {
 	struct python *python = (struct python *)runtime;
@@ -243,6 +252,7 @@ const struct runtime_ops runtime_python = {
 	.learn = learn,
 	.adopt = adopt,
 	.lock_owns_futex = lock_owns_futex,
+	.visit_variables = visit_variables,
 	.visit_tasks = visit_tasks,
 	.memory = memory,
 	.forget = forget,
