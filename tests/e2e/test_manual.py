@@ -23,7 +23,7 @@ def test_each_security_claim_names_tests_that_exist():
         assert named and named <= defined, claim
 
 
-@pytest.mark.parametrize("command", ["record", "dump", "ps"])
+@pytest.mark.parametrize("command", ["record", "top", "dump", "ps"])
 def test_each_flag_is_described(command):
     flags = re.findall(r"--[a-z][a-z-]+", run(PODPROF, command, "--help").stdout)
     assert flags
