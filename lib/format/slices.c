@@ -18,7 +18,9 @@ struct label_row {
 void slices_init(struct slices *slices, const struct profile *profile,
 		 const struct format_view *view, FILE *out)
 {
-	*slices = (struct slices){ .profile = profile, .view = view, .out = out };
+	*slices = (struct slices){
+		.profile = profile, .view = view, .out = out, .max_bytes = SLICES_MAX_BYTES
+	};
 	table_init(&slices->labels, sizeof(uint64_t), sizeof(struct label_row));
 	json_writer_init(&slices->json, &slices->pending, JSON_COMPACT);
 }
@@ -128,14 +130,17 @@ static int label_span(struct slices *slices, const struct timeline_span *span,
 	int count = (int)profile_stack(profile, span->stack)->depth;
 	int r = 0;
 
-	if (slices->written >= SLICES_MAX_BYTES)
-		return number_label(slices, (struct label){ LABEL_MARK, 0, TREE_CUT_MARK, "" },
-				    labels)
-			       ?: 1;
-	for (uint32_t at = span->stack; r == 0 && at != PROFILE_NO_STACK;) {
+	if (slices->written >= slices->max_bytes) {
+		r = number_label(slices, (struct label){ LABEL_MARK, 0, TREE_CUT_MARK, "" },
+				 labels);
+		return r < 0 ? r : 1;
+	}
+
+	uint32_t at = span->stack;
+	for (int level = count - 1; r == 0 && level >= 0; level--) {
 		const struct profile_stack *stack = profile_stack(profile, at);
 
-		r = number_frame(slices, stack->frame, &labels[stack->depth - 1]);
+		r = number_frame(slices, stack->frame, &labels[level]);
 		at = stack->caller;
 	}
 	if (r == 0 && state.name)

@@ -18,8 +18,8 @@ struct slice_track {
 
 struct slices;
 
-/* Places are nanoseconds since the profile began, or in memory mode bytes. They never fall,
- * and no slice is empty. */
+/* Places are nanoseconds since the profile began, or else in the unit of its weights. They never
+ * fall, and no slice is empty. */
 struct slice_ops {
 	void (*begin_track)(struct slices *slices);
 	/* `label` is a number for slices_label. */
@@ -36,6 +36,7 @@ struct slices {
 	const struct format_view *view;
 	const struct slice_ops *ops;
 	FILE *out;
+	uint64_t max_bytes;
 	struct buffer pending;
 	uint64_t written;
 	uint32_t *frame_labels; /* plus one; 0 until it is needed */

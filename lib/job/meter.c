@@ -10,6 +10,8 @@
 #include "base/file.h"
 
 #define COST_FACTOR 1000
+#define PROCESSES_INTERVAL_NS (400 * NS_PER_MS)
+#define THREADS_INTERVAL_NS NS_PER_SECOND
 #define MAX_FILE_SIZE MIB
 #define RUSAGE_BLOCK_SIZE 512
 
@@ -22,7 +24,12 @@ struct row {
 
 void meter_init(struct meter *meter, pid_t command, uint64_t origin_ns)
 {
-	*meter = (struct meter){ .command = command, .origin_ns = origin_ns };
+	*meter = (struct meter){
+		.command = command,
+		.origin_ns = origin_ns,
+		.processes.interval_ns = PROCESSES_INTERVAL_NS,
+		.threads.interval_ns = THREADS_INTERVAL_NS,
+	};
 	table_init(&meter->processes.table, offsetof(struct row, parent), sizeof(struct row));
 	table_init(&meter->threads.table, offsetof(struct row, parent), sizeof(struct row));
 }
@@ -174,7 +181,8 @@ static void read_rows(struct meter *meter, const struct roster *roster, struct m
 			read_process(meter, roster, &roster->members[i], &now);
 	}
 	settle(&meter->tally, &rows->table, &now);
-	rows->due_ns = clock_monotonic_ns() + COST_FACTOR * (clock_cpu_ns() - began_ns);
+	rows->due_ns = clock_monotonic_ns() +
+		       MAX(rows->interval_ns, COST_FACTOR * (clock_cpu_ns() - began_ns));
 }
 
 static uint64_t timeval_ns(struct timeval time)
@@ -220,7 +228,9 @@ void meter_read(struct meter *meter, const struct roster *roster, bool urgent)
 		tally->resident_bytes = 0;
 		read_rows(meter, roster, &meter->processes);
 		tally->resident_bytes = tally->resident_bytes ?: resident_bytes;
-		tally->elapsed_ns = now_ns - meter->origin_ns;
+		/* Once a process is gone, its time ends where its counts do. A cgroup's go on. */
+		if (meter->processes.table.count > 0 || roster->container)
+			tally->elapsed_ns = now_ns - meter->origin_ns;
 	}
 	if (urgent || now_ns >= meter->threads.due_ns)
 		read_rows(meter, roster, &meter->threads);

@@ -9,6 +9,7 @@
 
 struct meter_rows {
 	struct table table;
+	uint64_t interval_ns;
 	uint64_t due_ns;
 };
 
@@ -26,6 +27,7 @@ void meter_init(struct meter *meter, pid_t command, uint64_t origin_ns);
 /* Also takes a zeroed meter. */
 void meter_deinit(struct meter *meter);
 
-/* Unless it is `urgent`, reads only as often as takes a thousandth of a core. What a thread, or a
- * process whose parent is no member, used after the last reading before its end is missed. */
+/* Unless it is `urgent`, reads about twice a second, and less often if that is costly. What a
+ * thread, or a process whose parent is no member, used after the last reading before its end is
+ * missed. */
 void meter_read(struct meter *meter, const struct roster *roster, bool urgent);

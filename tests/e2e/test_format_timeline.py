@@ -159,6 +159,17 @@ def test_a_profile_with_no_times_is_summed_and_says_so(tmp_path, name):
         ("main", 0, 0.06), ("a", 0.01, 0.03), ("b", 0.03, 0.06), ("[blocked]", 0.03, 0.06)]
 
 
+def test_report_gives_plain_counts_no_unit_of_time(tmp_path):
+    (tmp_path / "in.txt").write_text("main;a 3\nmain;b 5\n")
+    run(PODPROF, "report", "in.txt", "-o", "p.trace.json", cwd=tmp_path)
+    (profile,) = json.loads(run(PODPROF, "report", "in.txt", "-f", "speedscope",
+                                cwd=tmp_path).stdout)["profiles"]
+    slices = track_named(read_tracks(tmp_path / "p.trace.json"), "microsecond stands for a sample")
+
+    assert (profile["name"], profile["unit"], profile["endValue"]) == (NO_ORDER, "none", 8)
+    assert total(slices) == approx(8e-6, rel=0.001)
+
+
 def test_a_frame_keeps_its_file_and_line(tmp_path):
     samples = [sample([frame("f", "/usr/lib/python3.11/json/tool.py", line, 5)]) for line in (7, 8)]
 
