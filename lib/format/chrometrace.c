@@ -56,7 +56,7 @@ static void put_time(struct slices *slices, uint64_t ns)
 
 static void put_edge(struct slices *slices, bool opens, uint32_t number, uint64_t place)
 {
-	const struct label *label = slices_label(slices, number);
+	const struct label *label = glossary_label(&slices->labels, number);
 	char title[LABEL_TEXT_SIZE];
 	char where[LABEL_TEXT_SIZE];
 	char both[2 * LABEL_TEXT_SIZE + sizeof(" ()")];

@@ -10,18 +10,13 @@
 /* Past the highest ID that Linux gives a thread. */
 #define FIRST_LANE_ID (1U << 22)
 
-struct label_row {
-	uint64_t hash;
-	struct label label;
-};
-
 void slices_init(struct slices *slices, const struct profile *profile,
 		 const struct format_view *view, FILE *out)
 {
 	*slices = (struct slices){
 		.profile = profile, .view = view, .out = out, .max_bytes = SLICES_MAX_BYTES
 	};
-	table_init(&slices->labels, sizeof(uint64_t), sizeof(struct label_row));
+	glossary_init(&slices->labels);
 	json_writer_init(&slices->json, &slices->pending, JSON_COMPACT);
 }
 
@@ -46,34 +41,11 @@ int slices_finish(struct slices *slices, int result, struct error *err)
 	if (r == 0)
 		flush_pending(slices);
 	buffer_deinit(&slices->pending);
-	table_deinit(&slices->labels);
+	glossary_deinit(&slices->labels);
 	free(slices->frame_labels);
 	free(slices->open);
+	free(slices->next);
 	return result < 0 ? result : r;
-}
-
-const struct label *slices_label(const struct slices *slices, uint32_t number)
-{
-	const struct label_row *row = table_row(&slices->labels, number);
-
-	return &row->label;
-}
-
-/* Of two labels with one hash, the later takes the next free one. */
-static int number_label(struct slices *slices, struct label label, uint32_t *ret)
-{
-	for (uint64_t hash = label_hash(&label, slices->labels.seed);; hash++) {
-		struct label_row *row = table_add(&slices->labels, &hash);
-
-		if (!row)
-			return -ENOMEM;
-		if (!row->label.name)
-			row->label = label;
-		if (label_compare(&row->label, &label) == 0) {
-			*ret = table_number(&slices->labels, row);
-			return 0;
-		}
-	}
 }
 
 static void close_to(struct slices *slices, size_t depth)
@@ -106,57 +78,37 @@ static void end_track(struct slices *slices, uint64_t end)
 	slices_drain(slices);
 }
 
-static int number_frame(struct slices *slices, uint32_t frame, uint32_t *ret)
-{
-	uint32_t *known = &slices->frame_labels[frame];
-
-	if (*known == 0) {
-		int r = number_label(slices, label_of_frame(slices->profile, frame, slices->view),
-				     ret);
-		if (r < 0)
-			return r;
-		*known = *ret + 1;
-	}
-	*ret = *known - 1;
-	return 0;
-}
-
 /* Gives a span's labels from the root, and returns how many there are, or -ENOMEM. */
 static int label_span(struct slices *slices, const struct timeline_span *span,
 		      uint32_t labels[TREE_MAX_LEVELS])
 {
 	const struct profile *profile = slices->profile;
-	struct label state = label_of_state(span->state);
-	int count = (int)profile_stack(profile, span->stack)->depth;
-	int r = 0;
+	struct label mark = label_of_state(span->state);
+	uint32_t depth = profile_stack(profile, span->stack)->depth;
+	uint32_t at = span->stack;
 
 	if (slices->written >= slices->max_bytes) {
-		r = number_label(slices, (struct label){ LABEL_MARK, 0, TREE_CUT_MARK, "" },
-				 labels);
-		return r < 0 ? r : 1;
+		mark = (struct label){ LABEL_MARK, 0, TREE_CUT_MARK, "" };
+		depth = 0;
 	}
-
-	uint32_t at = span->stack;
-	for (int level = count - 1; r == 0 && level >= 0; level--) {
-		const struct profile_stack *stack = profile_stack(profile, at);
-
-		r = number_frame(slices, stack->frame, &labels[level]);
-		at = stack->caller;
+	for (uint32_t level = depth; level > 0; level--) {
+		labels[level - 1] = slices->frame_labels[profile_stack(profile, at)->frame];
+		at = profile_stack(profile, at)->caller;
 	}
-	if (r == 0 && state.name)
-		r = number_label(slices, state, &labels[count++]);
-	return r < 0 ? r : count;
+	if (mark.name && glossary_add(&slices->labels, mark, &labels[depth++]) < 0)
+		return -ENOMEM;
+	return (int)depth;
 }
 
 static int put_span(void *context, const struct timeline_span *span, struct error *err)
 {
 	struct slices *slices = context;
-	uint32_t labels[TREE_MAX_LEVELS];
+	const uint32_t *labels = slices->next;
 	size_t shared = 0;
 
 	if (ferror(slices->out))
 		return 0;
-	int count = label_span(slices, span, labels);
+	int count = label_span(slices, span, slices->next);
 	if (count < 0)
 		return error_no_memory(err);
 
@@ -196,7 +148,7 @@ static int walk_timeline(struct slices *slices, struct error *err)
 	const struct profile *profile = slices->profile;
 	int r = 0;
 
-	slices->frame_labels = calloc(profile->frames.count, sizeof(*slices->frame_labels));
+	slices->frame_labels = glossary_add_frames(&slices->labels, profile, slices->view);
 	if (!slices->frame_labels)
 		return error_no_memory(err);
 	for (size_t i = 0; r == 0 && i < profile->timeline->tracks.count; i++)
@@ -225,7 +177,7 @@ static int walk_tree(struct slices *slices, struct error *err)
 
 		if (node->total.weight == 0)
 			continue;
-		if (number_label(slices, tree.labels[node->label], &label) < 0)
+		if (glossary_add(&slices->labels, tree.labels[node->label], &label) < 0)
 			return error_no_memory(err);
 		close_to(slices, node->depth - 1);
 		open_slice(slices, label);
@@ -244,7 +196,8 @@ int slices_walk(struct slices *slices, const struct slice_ops *ops, struct error
 {
 	slices->ops = ops;
 	slices->open = calloc(TREE_MAX_LEVELS, sizeof(*slices->open));
-	if (!slices->open)
+	slices->next = calloc(TREE_MAX_LEVELS, sizeof(*slices->next));
+	if (!slices->open || !slices->next)
 		return error_no_memory(err);
 	return is_in_time_order(slices->profile) ? walk_timeline(slices, err)
 						 : walk_tree(slices, err);

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/json_writer.h"
-#include "format/label.h"
+#include "format/glossary.h"
 
 /* One sample can open thousands of slices. Past this much output each stack is TREE_CUT_MARK. */
 #define SLICES_MAX_BYTES GIB
@@ -22,7 +22,7 @@ struct slices;
  * fall, and no slice is empty. */
 struct slice_ops {
 	void (*begin_track)(struct slices *slices);
-	/* `label` is a number for slices_label. */
+	/* `label` is a number in `labels`. */
 	void (*edge)(struct slices *slices, bool opens, uint32_t label, uint64_t place);
 	void (*end_track)(struct slices *slices, uint64_t end); /* may be NULL */
 };
@@ -30,7 +30,7 @@ struct slice_ops {
 struct slices {
 	struct json_writer json;  /* for the format to write with */
 	struct slice_track track; /* the current one */
-	struct table labels;      /* those met so far; read only `count` */
+	struct glossary labels;   /* complete once the walk is over */
 
 	const struct profile *profile;
 	const struct format_view *view;
@@ -39,8 +39,9 @@ struct slices {
 	uint64_t max_bytes;
 	struct buffer pending;
 	uint64_t written;
-	uint32_t *frame_labels; /* plus one; 0 until it is needed */
-	uint32_t *open;         /* the labels of the open slices, from the root */
+	uint32_t *frame_labels;
+	uint32_t *open; /* the labels of the open slices, from the root */
+	uint32_t *next; /* those of the span at hand */
 	size_t depth;
 	uint64_t place;
 };
@@ -52,8 +53,6 @@ must_check int slices_finish(struct slices *slices, int result, struct error *er
 
 /* Calls `ops` for every track, of which there is at least one, and writes as it goes. */
 must_check int slices_walk(struct slices *slices, const struct slice_ops *ops, struct error *err);
-
-const struct label *slices_label(const struct slices *slices, uint32_t number);
 
 /* Moves what `json` holds to the file, if that is much. */
 void slices_drain(struct slices *slices);

@@ -47,8 +47,8 @@ static void put_frames(struct slices *slices)
 
 	json_begin_object(json, "shared");
 	json_begin_array(json, "frames");
-	for (uint32_t i = 0; i < slices->labels.count; i++) {
-		const struct label *label = slices_label(slices, i);
+	for (uint32_t i = 0; i < glossary_count(&slices->labels); i++) {
+		const struct label *label = glossary_label(&slices->labels, i);
 
 		json_begin_object(json, NULL);
 		json_put_string(json, "name", label_title(label, title));

@@ -232,7 +232,7 @@ static const char *infer_cause(const struct job_summary *summary, const struct p
 	if (cores_used(summary) < WAITING_SHARE && !is_kept_from_cpu(summary))
 		return write_cause(out, "It was mostly waiting, and used %.0f%% of one core%s.",
 				   100 * cores_used(summary),
-				   profile->mode == PROFILE_WALL
+				   profile->mode == PROFILE_WALL || profile->total_count == 0
 					   ? ""
 					   : "; wall mode (-m wall, or mode=wall) shows where");
 	return NULL;

@@ -73,11 +73,12 @@ def test_a_wait_on_a_lock_lies_beside_what_held_it(stalled, name):
 @each_format
 def test_the_viewer_shows_each_thread_with_its_times(stalled, chromium, name):
     path = stalled[0][name]
-    (query,) = slices_of(track_named(read_tracks(path), "MainThread"), "query")
+    main = track_named(read_tracks(path), "MainThread")
+    query_ms = 1000 * sum(each.end - each.start for each in slices_of(main, "query"))
     viewer = Speedscope(chromium, path)
 
     assert "MainThread" in viewer.text() and "(1/2)" in viewer.text()
-    assert viewer.totals()["query"] == f"{1000 * (query.end - query.start):.2f}ms"
+    assert viewer.totals()["query"] == f"{query_ms:.2f}ms"
     viewer.press("n")
     assert "wait_for_lock" in viewer.totals() and "waiter" in viewer.text()
 
@@ -164,7 +165,7 @@ def test_report_gives_plain_counts_no_unit_of_time(tmp_path):
     run(PODPROF, "report", "in.txt", "-o", "p.trace.json", cwd=tmp_path)
     (profile,) = json.loads(run(PODPROF, "report", "in.txt", "-f", "speedscope",
                                 cwd=tmp_path).stdout)["profiles"]
-    slices = track_named(read_tracks(tmp_path / "p.trace.json"), "microsecond stands for a sample")
+    slices = track_named(read_tracks(tmp_path / "p.trace.json"), "microsecond stands for a count")
 
     assert (profile["name"], profile["unit"], profile["endValue"]) == (NO_ORDER, "none", 8)
     assert total(slices) == approx(8e-6, rel=0.001)

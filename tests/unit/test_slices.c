@@ -44,7 +44,7 @@ static void begin_track(struct slices *slices)
 static void put_edge(struct slices *slices, bool opens, uint32_t label, uint64_t place)
 {
 	if (opens)
-		json_put_string(&slices->json, NULL, slices_label(slices, label)->name);
+		json_put_string(&slices->json, NULL, glossary_label(&slices->labels, label)->name);
 	else
 		json_put_u64(&slices->json, NULL, place);
 }
