@@ -7,7 +7,8 @@ $(BUILD)/libportable.a: $(call objects,$(PORTABLE)) $(PROTO_SOURCES:.c=.o)
 	@$(AR) qcs $@ $^
 
 $(BUILD)/kubectl-podprof: $(call objects,cmd/kubectl-podprof) \
-		$(addprefix $(BUILD)/obj/cmd/podprof/,commands.o output.o) $(BUILD)/libportable.a
+		$(addprefix $(BUILD)/obj/cmd/podprof/,commands.o output.o report_source.o) \
+		$(BUILD)/libportable.a
 	@echo "LINK $@"
 	@$(CC) $(ALL_LDFLAGS) -o $@ $^ -lyajl -lprotobuf-c -lz -lm $(STORE_LIBS)
 

@@ -1,17 +1,28 @@
 #include "harvest.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "../podprof/commands.h"
 #include "../podprof/output.h"
+#include "../podprof/report_source.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "format/caption.h"
 #include "format/read.h"
 
 #define LABEL_IN_NAME 64
+/* A page describes this many of its profiles, each at the cost of a download. */
+#define MAX_DESCRIBED 32
+
+static bool is_folder(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
 
 /* FOLDER/podprof-web-20261225T101500Z.svg */
 static void make_up_name(struct harvest *harvest, const char *folder)
@@ -32,12 +43,14 @@ int harvest_init(struct harvest *harvest, const struct invocation *invocation, c
 		 struct error *err)
 {
 	const char *output = invocation->output;
-	struct stat status;
 
 	*harvest = (struct harvest){ invocation, invocation->options.format, .label = label };
+	if (invocation->source && !is_folder(invocation->source))
+		return error_set(err, -EINVAL, "--source %.300s is not a folder",
+				 invocation->source);
 	if (!output && harvest->format == &format_dump)
 		output = "-";
-	if (!output || (stat(output, &status) == 0 && S_ISDIR(status.st_mode))) {
+	if (!output || is_folder(output)) {
 		harvest->format = harvest->format ?: &format_flamegraph;
 		make_up_name(harvest, output ?: "");
 		return 0;
@@ -51,6 +64,7 @@ void harvest_deinit(struct harvest *harvest)
 {
 	for (size_t i = 0; i < ARRAY_LEN(harvest->piles); i++) {
 		merge_deinit(&harvest->piles[i].merge);
+		dossier_deinit(&harvest->piles[i].dossier);
 		profile_deinit(&harvest->piles[i].profile);
 	}
 	buffer_deinit(&harvest->text);
@@ -112,6 +126,25 @@ static int add_to_pile(struct pile *pile, const struct stored *stored, const str
 	return read_profile(&pile->merge, stored->key, buffer_text(bytes), bytes->len, err);
 }
 
+static void describe(struct dossier *dossier, const struct stored *stored)
+{
+	auto_buffer struct buffer text = { 0 };
+	auto_json struct json *summary = NULL;
+	char time[TIMESTAMP_SIZE];
+	uint64_t dropped = 0;
+
+	if (stored_read(stored, CATALOG_SUMMARY, &text, NULL) < 0 ||
+	    json_parse(buffer_text(&text), text.len, &summary, NULL) < 0)
+		return;
+	json_foreach(reason, json_at(summary, "samples", "dropped"))
+		dropped += json_u64(reason, 0);
+	dossier_add_fact(dossier, FACT_QUALITY, stored->parts.pod,
+			 "container %s at %.19sZ: %" PRIu64 " samples kept, %" PRIu64 " dropped",
+			 stored->parts.container,
+			 timestamp_format(stored->parts.time_s * NS_PER_SECOND, time),
+			 json_u64(json_at(summary, "samples", "kept"), 0), dropped);
+}
+
 int harvest_add(struct harvest *harvest, const struct stored *stored, struct error *err)
 {
 	const struct options *options = &harvest->invocation->options;
@@ -131,10 +164,14 @@ int harvest_add(struct harvest *harvest, const struct stored *stored, struct err
 		return 0;
 
 	r = add_to_pile(&harvest->piles[mode], stored, &bytes, err);
-	if (r == 0 && harvest->count++ == 0 && harvest->wants_agents_file &&
+	if (r < 0)
+		return r;
+	if (harvest->format->shows_dossier && harvest->piles[mode].merge.merged <= MAX_DESCRIBED)
+		describe(&harvest->piles[mode].dossier, stored);
+	if (harvest->count++ == 0 && harvest->wants_agents_file && !harvest->invocation->source &&
 	    stored_read(stored, harvest->format->extension, &harvest->text, NULL) < 0)
 		buffer_clear(&harvest->text);
-	return r;
+	return 0;
 }
 
 static struct pile *choose_pile(struct harvest *harvest)
@@ -168,6 +205,12 @@ static int write_sum(const struct harvest *harvest, struct pile *pile, FILE *out
 	if (harvest->format->in_time_order)
 		say("the samples are not in time order, which only a recording of one container "
 		    "keeps");
+	if (*harvest->warning)
+		dossier_add_fact(&pile->dossier, FACT_FINDING, "", "%s", harvest->warning);
+	if (harvest->format->shows_dossier &&
+	    report_find_source(&pile->dossier, profile, harvest->invocation->source, err) < 0)
+		return -EIO;
+	profile->dossier = &pile->dossier;
 	return harvest->format->write(profile, &harvest->invocation->options.view, out, err);
 }
 
@@ -181,6 +224,8 @@ static void conclude(const struct harvest *harvest, const struct pile *pile)
 	    caption_count(pile->merge.merged, "profile", profiles),
 	    caption_weight(profile->mode, profile->total_weight, weight),
 	    caption_quantity(profile->mode));
+	if (harvest->format->caveat)
+		say("%s", harvest->format->caveat);
 	if (profile->total_count == 0 && profile->mode == PROFILE_CPU)
 		say("no code ran in that time; -m wall shows where it waits");
 }

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 
+#include "format/dossier.h"
 #include "profile/merge.h"
 #include "shelf.h"
 
@@ -16,6 +17,7 @@ struct harvest {
 	struct pile {
 		struct profile profile;
 		struct merge merge;
+		struct dossier dossier;
 		uint64_t newest_s;
 	} piles[PROFILE_MODE_COUNT];
 	size_t count;
@@ -23,6 +25,7 @@ struct harvest {
 	 * than a pprof does, such as the order in time. */
 	struct buffer text;
 	bool wants_agents_file;
+	char warning[FACT_TEXT_SIZE]; /* what a reader of the merged file should know, or "" */
 };
 
 /* Works out the file and its format from -o and -f. A failure is the user's mistake. `label` goes

@@ -269,8 +269,7 @@ static void tell(struct vigil *vigil, enum replica_state from, uint64_t due_ns, 
 {
 	const struct inquiry *inquiry = vigil->inquiry;
 	const struct annotation_change change = { vigil->request_key, value };
-	uint64_t wait_ns = MIN(inquiry->invocation->kubectl.timeout_ns,
-			       to == REPLICA_ASKED ? INQUIRY_CLAIM_NS : INQUIRY_STOP_NS);
+	uint64_t wait_ns = MIN(inquiry->invocation->kubectl.timeout_ns, INQUIRY_ANSWER_NS);
 	auto_free struct pod_outcome *outcomes = calloc(inquiry->count, sizeof(*outcomes));
 	size_t count = 0, next = 0;
 

@@ -4,10 +4,8 @@
 #include "proof.h"
 #include "selection.h"
 
-/* An agent claims a request at once, unless the pod has many open. */
-#define INQUIRY_CLAIM_NS (30 * NS_PER_SECOND)
-/* For a job that was told to stop to save what it has. */
-#define INQUIRY_STOP_NS (30 * NS_PER_SECOND)
+/* For an agent to claim a request, or to stop a job and save what it has. */
+#define INQUIRY_ANSWER_NS (30 * NS_PER_SECOND)
 
 enum replica_state {
 	REPLICA_NEW,

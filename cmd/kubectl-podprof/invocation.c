@@ -53,6 +53,8 @@ static const struct flag flags[] = {
 	{ "output", 'o', "FILE", READING & ~VERB_LIST, "a file, a folder, or -", MEMBER(output) },
 	{ "format", 'f', "FORMAT", VIEWING, "as for podprof (default: by the extension)",
 	  .destiny = TO_JOB },
+	{ "source", 0, "FOLDER", VERB_RECORD | VERB_GET, "a copy of the source, for lines and html",
+	  MEMBER(source) },
 	{ "threads", 't', NULL, VIEWING, "keep threads apart", .destiny = TO_JOB },
 	{ "processes", 0, NULL, VIEWING, "keep processes apart", .destiny = TO_JOB },
 	{ "states", 0, NULL, VIEWING, "end each wall-mode stack with why it waited",

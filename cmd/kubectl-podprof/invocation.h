@@ -38,6 +38,7 @@ struct invocation {
 	const char *selector;
 	const char *timeout;
 	const char *output;
+	const char *source;
 	const char *since;
 	const char *until;
 	const char *id;

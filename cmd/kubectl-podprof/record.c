@@ -170,12 +170,15 @@ static int conclude(struct recording *recording, struct error *err)
 	size_t failed = tell_failures(inquiry);
 	if (recording->harvest.count == 0)
 		return VERB_TOLD;
+	if (failed > 0)
+		snprintf(recording->harvest.warning, sizeof(recording->harvest.warning),
+			 "%zu of %zu pods failed, and are left out.", failed, inquiry->count);
 	int r = harvest_write(&recording->harvest, err);
 	if (r < 0)
 		return error_advise(err, r, "`kubectl podprof get --id %s` fetches it again",
 				    inquiry->id);
 	if (failed > 0)
-		say("%zu of %zu pods failed, and are not in it", failed, inquiry->count);
+		say("%s", recording->harvest.warning);
 	return 0;
 }
 

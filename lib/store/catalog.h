@@ -9,6 +9,7 @@
 
 #define CATALOG_NAME_SIZE 256
 #define CATALOG_PROFILE ".pb.gz"
+#define CATALOG_SUMMARY ".json"
 #define CATALOG_MAX_LISTING (32 * MIB)
 
 /* The names hold only letters, digits and ._- and none starts with a dot. */

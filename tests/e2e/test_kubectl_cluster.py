@@ -9,7 +9,7 @@ import pytest
 from cluster_fixtures import Tenant
 from lab import pods
 from plugin import User, holds, stacks
-from support import wait_for
+from support import ROOT, wait_for
 
 pytestmark = pytest.mark.full
 
@@ -33,7 +33,8 @@ class Shop(Tenant):
         self.ann = User(cluster, folder, self.namespace, "ann")
         self.kubectl("rollout", "status", "deployment/web")
         self.names = [pod["metadata"]["name"] for pod in cluster.pods(self.namespace)]
-        self.said = self.ann("record", "deploy/web", "-d", "2s", "-o", "web.html").stderr
+        self.said = self.ann("record", "deploy/web", "-d", "2s", "-o", "web.html",
+                             "--source", ROOT / "tests/lab/app").stderr
         self.profiles = self.stored()
 
 
@@ -52,7 +53,8 @@ def test_one_command_brings_back_three_replicas_merged(shop):
 
     assert sorted(summary["pod"] for summary in summaries) == sorted(shop.names)
     assert all(holds(path, "app_work") for path in shop.profiles)
-    assert "app_work" in page and "3 profiles merged" in page
+    assert "app_work" in page and "3 profiles merged" in page and "sum(range(1000))" in page
+    assert all(name in page for name in shop.names)
     assert f"{total:,} samples from 3 profiles" in shop.said
     request = re.search(r"as request (\S+)", shop.said)[1]
     assert sum(stacks(shop.ann("get", "--id", request, "-f", "raw", "-o", "-").stdout)

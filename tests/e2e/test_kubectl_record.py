@@ -133,6 +133,13 @@ def test_replicas_that_fail_are_named_and_the_others_kept(site):
         assert re.search(line, done.stderr)
 
 
+def test_a_merged_page_says_that_replicas_are_missing(two_nodes):
+    two_nodes.pod("lonely", "bare")
+    page = two_nodes.ann("record", "deploy/web", "-d", "100ms", "-f", "html", "-o", "-").stdout
+    two_nodes.plane.delete_pod(two_nodes.namespace, "lonely")
+    assert "1 of 3 pods failed" in page
+
+
 @pytest.mark.parametrize("words, cause", [
     (("web-a", "-c", "nope"), 'no container "nope"; write container=app'),
     (("web-a", "-r", "5000"), "above this node's --max-rate"),
