@@ -33,7 +33,8 @@ def image_root(tmp_path_factory):
 
 
 def test_the_image_holds_podprofs_programs_and_no_other(image_root):
-    assert {str(path.relative_to(image_root)) for path in image_root.rglob("*bin/*")} == {
+    assert {str(path.relative_to(image_root)) for folder in ("bin", "sbin")
+            for path in image_root.rglob(f"{folder}/*")} == {
         f"usr/bin/podprof{suffix}" for suffix in ("", "-agent", "-hook", "-job", "-runc")}
     for program in ("podprof", "podprof-agent", "podprof-hook"):
         assert VERSION in run("chroot", "--userspec=1000:1000", image_root,
