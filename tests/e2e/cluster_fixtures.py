@@ -72,16 +72,19 @@ class Installation:
     def _installers(self):
         return self.cluster.pods("podprof", "app.kubernetes.io/component=hook-installer")
 
-    def wait_for_installer(self, name, component):
-        """Until the podprof-hook in this DaemonSet has done its work."""
+    def wait_for_installer(self, name="podprof-hook", component="hook-installer"):
+        """What the podprof-hook in this DaemonSet has said, once it has done its work."""
         pod = self.cluster.wait_for_daemon(name, component)["metadata"]["name"]
-        wait_for(lambda: "staying" in self.cluster.kubectl("-n", "podprof", "logs", pod).stdout,
-                 f"{name} to be done", interval=0.2)
+
+        def whole_log():
+            log = self.cluster.kubectl("-n", "podprof", "logs", pod).stdout
+            return "staying" in log and log
+        return wait_for(whole_log, f"{name} to be done", interval=0.2)
 
     def _set_hook(self, enabled):
         """Does what the chart leaves to the operator."""
         if enabled:
-            self.wait_for_installer("podprof-hook", "hook-installer")
+            self.wait_for_installer()
         elif self.has_hook:
             wait_for(lambda: not self._installers(), "the hook's installer to go", interval=0.2)
             self.cluster.node.run(HOOK, "uninstall", "auto")

@@ -6,7 +6,7 @@ import pytest
 
 from hook_fixtures import HOOK, PEEK, in_pod
 from lab import pods
-from lab.cluster import Cluster
+from lab.control_plane import pod_path
 from lab.service import Service
 from support import BUILD, ROOT, wait_for
 
@@ -136,14 +136,18 @@ def test_docker_containers_outlive_the_hook(docker):
 
 
 @pytest.fixture(scope="module")
-def own_cluster(tmp_path_factory):
-    """Not the shared one: these tests change its runtime."""
-    with Cluster(tmp_path_factory.mktemp("hooked-cluster")) as cluster:
-        cluster.load_podprof_image()
-        cluster.kubectl("apply", "--filename", ROOT / "manifests/base/namespace.yaml")
-        for name in ("dev", "prod"):
-            cluster.create_namespace(name)
-        yield cluster
+def bare_cluster(cluster, install):
+    """With no agent to take requests away. Each test gives containerd its settings back."""
+    install.remove()
+    cluster.load_podprof_image()
+    cluster.kubectl("apply", "--filename", ROOT / "manifests/base/namespace.yaml")
+    for name in ("dev", "prod"):
+        cluster.create_namespace(name)
+    yield cluster
+    for name in ("dev", "prod"):
+        cluster.api("DELETE", pod_path(name, ""))
+    install.remove()
+    cluster.node.run(HOOK, "purge")
 
 
 def root_pod(namespace, name, annotations=None, **spec):
@@ -177,16 +181,15 @@ def assert_granted_until_deleted(cluster, pod):
     wait_for(lambda: not grants_of(cluster, metadata["name"]), "its grants to go")
 
 
-def test_containerd_through_the_manifest(own_cluster, tmp_path):
-    cluster = own_cluster
+def test_containerd_through_the_manifest(bare_cluster, install, tmp_path):
+    cluster = bare_cluster
     config = cluster.node.path("/etc/containerd/config.toml")
     original = config.read_text()
     manifests = shutil.copytree(ROOT / "manifests/hook", tmp_path / "hook")
     with open(manifests / "hook.conf", "a") as file:
         file.write("add-ptrace-namespaces = dev\n")
     cluster.kubectl("apply", "--kustomize", manifests)
-    wait_for(lambda: "staying" in cluster.logs("podprof"), "the installer", timeout=180)
-    assert "finish with `systemctl restart containerd`" in cluster.logs("podprof")
+    assert "finish with `systemctl restart containerd`" in install.wait_for_installer()
     cluster.restart_containerd()
 
     ask = {"podprof.io/add-ptrace": "web"}
@@ -199,8 +202,7 @@ def test_containerd_through_the_manifest(own_cluster, tmp_path):
     assert "host's PID namespace" in hook_log(cluster.node)
 
     cluster.kubectl("apply", "--kustomize", manifests / "uninstall")
-    wait_for(lambda: "containerd: uninstalled" in cluster.logs("podprof"), "the uninstaller",
-             timeout=180)
+    assert "containerd: uninstalled" in install.wait_for_installer()
     assert config.read_text() == original
     # containerd has not been restarted, so it still runs the wrapper.
     cluster.start_pod(root_pod("dev", "later", ask))
@@ -210,8 +212,8 @@ def test_containerd_through_the_manifest(own_cluster, tmp_path):
     assert_granted_until_deleted(cluster, asks)
 
 
-def test_containerd_through_a_base_spec(own_cluster):
-    cluster = own_cluster
+def test_containerd_through_a_base_spec(bare_cluster):
+    cluster = bare_cluster
     spec = json.loads(cluster.ctr("oci", "spec").stdout)
     del spec["process"]["rlimits"]
     cluster.node.run(HOOK, "install", "containerd", "--base-spec",

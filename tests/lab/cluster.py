@@ -52,14 +52,15 @@ class Cluster(ControlPlane):
         self.cgroup = Cgroup()
         self.node = Node(self.directory / "log", NODE_NAME,
                          [f"{NODE_ADDRESS}/24", f"{SERVICE_ADDRESS}/32"])
-        super().start()
+        super().start(wait=False)
+        self._start_containerd()
+        self._load_lab_images()
+        self.api_server.wait()
         for name, flags in (("controller-manager", [f"--root-ca-file={self.ca_file}",
                                                     "--kube-api-qps=200", "--kube-api-burst=400"]),
                             ("scheduler", [])):
             self.service(name, [BIN / f"kube-{name}", f"--kubeconfig={self.kubeconfig}",
                                 "--leader-elect=false", "--secure-port=0", *flags]).start()
-        self._start_containerd()
-        self._load_lab_images()
         self._start_kubelet()
         for name in RUNTIME_CLASSES.values():
             self.ensure("/apis/node.k8s.io/v1/runtimeclasses",

@@ -92,13 +92,13 @@ class ControlPlane:
     def service(self, name, argv, ready=lambda: True):
         return Service(argv, self.directory / f"{name}.log", ready)
 
-    def start(self):
+    def start(self, wait=True):
         self.directory.mkdir(parents=True, exist_ok=True)
         self.port = self.port or free_port()
         self._write_secrets()
         etcd_url = self._start_etcd()
         self.api_server = self.service("api-server", self._api_server_argv(etcd_url),
-                                       self._is_ready).start()
+                                       self._is_ready).start(wait)
 
     def stop(self):
         for service in (self.api_server, self.etcd):

@@ -48,12 +48,12 @@ class Engine:
 
 
 class Buildah(Engine):
-    command = ("buildah", "--storage-driver=vfs")
+    command = ("buildah", "--storage-driver=overlay")
 
 
 class Podman(Engine):
     command = ("podman", "--cgroup-manager=cgroupfs", "--events-backend=file", "--runtime=runc",
-               "--storage-driver=vfs")
+               "--storage-driver=overlay")
 
     def _start(self, cgroup_flag):
         self.run_flags = (cgroup_flag, "--security-opt=apparmor=unconfined",
@@ -68,8 +68,8 @@ class Docker(Engine):
         # With `container` set, it loads no AppArmor profile into the machine's kernel.
         self._daemon = Service(
             ["env", "container=lab", TOOLS / "docker/usr/sbin/dockerd", DOCKER_HOST, cgroup_flag,
-             "--exec-opt=native.cgroupdriver=cgroupfs", "--storage-driver=vfs", "--iptables=false",
-             "--bridge=none", "--ip-forward=false", "--oom-score-adjust=0",
+             "--exec-opt=native.cgroupdriver=cgroupfs", "--storage-driver=overlay2",
+             "--iptables=false", "--bridge=none", "--ip-forward=false", "--oom-score-adjust=0",
              "--default-ulimit=nofile=1024:1024", "--default-ulimit=nproc=1024:1024"],
             self.logs / "dockerd.log", lambda: self("images", check=False), self.node.spawn).start()
 
