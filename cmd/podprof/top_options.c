@@ -12,7 +12,7 @@
 /* The job reports no more often. */
 #define MIN_DELAY_NS WORKER_HEARTBEAT_NS
 /* The job starts afresh this often, so that it can run for any time in the same memory. */
-#define WINDOW_NS (10 * NS_PER_SECOND)
+#define WINDOW_NS (5 * NS_PER_SECOND)
 
 const char top_usage[] =
 	"usage: podprof top TARGET [OPTION...]\n"

@@ -88,8 +88,8 @@ def test_a_second_of_idleness_is_a_second_for_each_thread(scene, rate):
 
 @pytest.mark.full
 def test_totals_outlast_the_windows_of_the_job(scene):
-    done = run(PODPROF, "top", "-p", scene("asleep").pid, "-i", "-r", 20, "-d", "10.5s")
-    assert tables(done.stdout)[-1].functions["sleeper"].own_time == pytest.approx(31.5, abs=0.35)
+    done = run(PODPROF, "top", "-p", scene("asleep").pid, "-i", "-r", 20, "-d", "5.5s")
+    assert tables(done.stdout)[-1].functions["sleeper"].own_time == pytest.approx(16.5, abs=0.35)
 
 
 def test_a_deadlocked_process_gets_advice(scene):
