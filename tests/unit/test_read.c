@@ -87,7 +87,8 @@ static struct bytes write_as(const struct format_ops *format, const struct profi
 	FILE *out = open_memstream(&bytes.data, &bytes.len);
 
 	assert_int_equal(format->write(profile, &every_detail, out, NULL), 0);
-	assert_int_equal(fclose(out), 0);
+	if (fclose(out) != 0 || !bytes.data)
+		abort();
 	return bytes;
 }
 
