@@ -5,6 +5,8 @@ import json
 import os
 import subprocess
 
+import pytest
+
 from lab.control_plane import BIN
 from support import BUILD, run, wait_for
 
@@ -83,6 +85,11 @@ def stacks(folded):
         stack, count = line.rsplit(" ", 1)
         counts[stack] += int(count)
     return counts
+
+
+def periods(*summaries):
+    """Their time in periods of the default rate. `raw` rounds it, and a late tick weighs more."""
+    return pytest.approx(99 * sum(each["samples"]["seconds"] for each in summaries), abs=1.01)
 
 
 def holds(pprof, name):

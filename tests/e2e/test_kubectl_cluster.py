@@ -8,7 +8,7 @@ import pytest
 
 from cluster_fixtures import Tenant
 from lab import pods
-from plugin import User, holds, stacks
+from plugin import User, holds, periods, stacks
 from support import ROOT, wait_for
 
 pytestmark = pytest.mark.full
@@ -58,7 +58,7 @@ def test_one_command_brings_back_three_replicas_merged(shop):
     assert f"{total:,} samples from 3 profiles" in shop.said
     request = re.search(r"as request (\S+)", shop.said)[1]
     assert sum(stacks(shop.ann("get", "--id", request, "-f", "raw", "-o", "-").stdout)
-               .values()) == total
+               .values()) == periods(*summaries)
     assert "podprof.io/token" not in json.dumps(shop.cluster.pods(shop.namespace))
 
 

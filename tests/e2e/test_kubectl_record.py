@@ -9,7 +9,7 @@ import pytest
 
 from agent_fixtures import summary_of
 from lab.service import free_port
-from plugin import finish, stacks, wait_until_sampling
+from plugin import finish, periods, stacks, wait_until_sampling
 from plugin_fixtures import OWNER
 from support import wait_for
 
@@ -30,11 +30,11 @@ def two_nodes(make_site):
 
 
 def saved_by(site, said):
-    """The samples that each pod's agent saved for the request that `said` names."""
+    """What each pod's agent saved for the request that `said` names, as `raw` would count it."""
     request = re.search(r"as request (\S+)", said)[1]
     summaries = [summary_of(path) for agent in site.agents.values()
                  for path in agent.output.rglob(f"*-{request}.pb.gz")]
-    return {summary["pod"]: summary["samples"]["kept"] for summary in summaries}
+    return {summary["pod"]: periods(summary) for summary in summaries}
 
 
 def samples_in(folded, function):

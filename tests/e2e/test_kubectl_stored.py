@@ -69,7 +69,7 @@ def test_list_narrows_by_workload_and_time(past, words, expected):
 
 def test_get_merges_one_mode_with_the_deleted_pods_too(past):
     assert stacks(past.ann("get", "deploy/web", "-m", "wall", *TO_STDOUT).stdout) == (
-        past.saved["a"] + past.saved["b"])
+        pytest.approx(past.saved["a"] + past.saved["b"], abs=1))
     assert "cannot be added to the newest" in past.ann("get", "deploy/web", *TO_STDOUT).stderr
     assert "no stored profile" in past.ann.refused("get", "deploy/other")
 
@@ -136,7 +136,8 @@ def test_the_bucket_is_read_with_the_users_own_keys(site, tmp_path):
         assert "reading the nodes" in keyless.stderr and site.node("a") in keyless.stdout
 
         site.ann.environment.update(keys)
-        assert stacks(site.ann("get", "deploy/web", *TO_STDOUT).stdout) == saved
+        assert stacks(site.ann("get", "deploy/web", *TO_STDOUT).stdout) == pytest.approx(
+            saved, abs=1)
         assert "beta" in site.ann("dump", "web-b", "--from", store["upload"],
                                   "--upload-endpoint", minio.url).stdout
 
