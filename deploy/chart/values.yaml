@@ -29,11 +29,20 @@ schedules: []
 #   selector: app=web
 #   options: duration=10s mode=wall
 
-# Which containers may be profiled.
+# Which containers may be profiled, and what may be read of them.
 scope:
   allowNamespaces: [] # patterns, such as team-*; none allows all
   denyNamespaces: []
   requireGrant: false # only those that the hook granted
+  allowLocals: false # a dump may show the values of variables, which may be secrets
+  allowSource: false # a profile may hold source; a container can name any of its files as that
+
+# Bounds on podprof.io/trigger. Empty keeps the agent's default; see docs/triggers.md.
+triggers:
+  cooldown: "" # between two firings of one trigger on one container
+  hourlyCap: "" # of one trigger on one container
+  namespaceCap: "" # of all triggers of one namespace, in an hour
+  crashWindow: "" # how much `crash` keeps
 
 # Serves profiles to `kubectl podprof`, on the loopback of the agent's pod.
 downloads: true

@@ -116,7 +116,8 @@ def test_values_become_the_agents_settings():
                    {"schedule": "*/5 * * * *", "namespaces": ["shop", "team-*"],
                     "selector": "tier in (a,b)", "options": "10s mode=wall"}],
         scope={"allowNamespaces": "a,b", "denyNamespaces": ["vault", "*-pay"],
-               "requireGrant": True},
+               "requireGrant": True, "allowSource": True},
+        triggers={"hourlyCap": 2},
         flags={"max-rate": 5000, "cpu-budget": 0, "log-format": "json"},
         env=[{"name": "no_proxy", "value": "store"}])
     assert agent["args"] == ["--cpu-budget=0", "--log-format=json", "--max-rate=5000"]
@@ -126,7 +127,7 @@ def test_values_become_the_agents_settings():
         "PODPROF_DENY_NAMESPACES": "vault,*-pay", "PODPROF_REQUIRE_GRANT": "true",
         "PODPROF_SCHEDULE": "@hourly\n*/5 * * * *; namespaces=shop,team-*; "
                             "selector=tier in (a,b); options=10s mode=wall",
-        "no_proxy": "store"}
+        "PODPROF_ALLOW_SOURCE": "true", "PODPROF_TRIGGER_HOURLY_CAP": "2", "no_proxy": "store"}
 
 
 EVERYTHING = {
@@ -137,7 +138,9 @@ EVERYTHING = {
               "tenant": "t", "ca": "-----BEGIN CERTIFICATE-----\n", "retentionAge": "1d",
               "retentionSize": "2Gi", "credentials": {"AWS_ACCESS_KEY_ID": "1"}},
     "schedules": [{"schedule": "@hourly"}],
-    "scope": {"allowNamespaces": ["a"], "denyNamespaces": ["b"], "requireGrant": True},
+    "scope": {"allowNamespaces": ["a"], "denyNamespaces": ["b"], "requireGrant": True,
+              "allowLocals": True, "allowSource": True},
+    "triggers": {"cooldown": "1m", "hourlyCap": 2, "namespaceCap": 9, "crashWindow": "30s"},
     "resources": {"limits": {"cpu": None, "memory": "2Gi"}},
     "tolerations": [{"key": "gpu", "operator": "Exists"}],
     "nodeSelector": {"pool": "web"},

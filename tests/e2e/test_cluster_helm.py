@@ -13,6 +13,7 @@ from support import run, wait_for
 pytestmark = pytest.mark.full
 
 PROFILES = "/var/lib/podprof/profiles"
+WITH_HOOK = {"hook": {"enabled": True}, "scope": {"requireGrant": True}}
 
 
 @pytest.fixture
@@ -72,21 +73,32 @@ def left_on(node):
                         "-name", "*podprof*", "-prune").stdout.split())
 
 
+def delete_clean_up(cluster):
+    cluster.kubectl("-n", "podprof", "delete", "daemonset", "podprof-cleanup",
+                    "--cascade=foreground", "--ignore-not-found")
+
+
 @pytest.fixture
 def clean_up(cluster, install):
     """Applies the manifest, and deletes its DaemonSet once that has done its work."""
-    def delete():
-        cluster.kubectl("-n", "podprof", "delete", "daemonset", "podprof-cleanup",
-                        "--cascade=foreground", "--ignore-not-found")
-
     def apply():
         cluster.kubectl("apply", "--kustomize", MANIFESTS / "cleanup")
         install.wait_for_installer("podprof-cleanup", "cleanup")
-        delete()
+        delete_clean_up(cluster)
 
     yield apply
-    delete()
+    delete_clean_up(cluster)
     install.remove()
+
+
+def test_the_clean_up_does_not_start_beside_an_agent(cluster, install):
+    install.helm(**WITH_HOOK)
+    cluster.kubectl("apply", "--kustomize", MANIFESTS / "cleanup")
+    try:
+        wait_for(lambda: "anti-affinity" in json.dumps(
+            cluster.pods("podprof", "app.kubernetes.io/component=cleanup")), "a refusal")
+    finally:
+        delete_clean_up(cluster)
 
 
 def test_after_an_uninstall_in_mid_job_containers_start_and_clean_up_leaves_nothing(
@@ -96,7 +108,7 @@ def test_after_an_uninstall_in_mid_job_containers_start_and_clean_up_leaves_noth
         return pod["status"]["containerStatuses"][0]["containerID"].removeprefix("containerd://")
 
     node, settings = cluster.node, cluster.node.path("/etc/containerd/config.toml")
-    install.helm(hook={"enabled": True}, scope={"requireGrant": True})
+    install.helm(**WITH_HOOK)
     assert "/opt/podprof" in settings.read_text()
     start("web-0")
     start_long_job(tenant, "web-0")

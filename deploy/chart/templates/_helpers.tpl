@@ -65,6 +65,12 @@ recursiveReadOnly. */}}
   "SCHEDULE" (include "podprof.schedules" . | trim)
   "ALLOW_NAMESPACES" (join "," $scope.allowNamespaces)
   "DENY_NAMESPACES" (join "," $scope.denyNamespaces)
+  "TRIGGER_COOLDOWN" .Values.triggers.cooldown
+  "TRIGGER_HOURLY_CAP" .Values.triggers.hourlyCap
+  "TRIGGER_NAMESPACE_CAP" .Values.triggers.namespaceCap
+  "CRASH_WINDOW" .Values.triggers.crashWindow
+  "ALLOW_LOCALS" (empty $scope.allowLocals | ternary "" "true")
+  "ALLOW_SOURCE" (empty $scope.allowSource | ternary "" "true")
   "REQUIRE_GRANT" (empty $scope.requireGrant | ternary "" "true") }}
 {{- with include "podprof.text" $value }}
 - name: PODPROF_{{ $name }}
