@@ -13,6 +13,8 @@
 /* The recorder of the last run may hold the slot until the kubelet has spoken. */
 #define SLOT_WAIT_NS (20 * NS_PER_SECOND)
 #define MEMORY_FULL_PERCENT 90
+/* After this many windows a peak is forgotten, so that it does not hide the next climb. */
+#define WINDOWS_PER_PEAK 10
 
 void crash_deinit(struct crash_watch *watch)
 {
@@ -183,7 +185,11 @@ static bool is_in_danger(struct crash_watch *watch, const struct gauge *gauge, u
 	if (counters->memory_bytes > watch->peak_bytes &&
 	    threshold_foresees_oom(&gauge->before, &gauge->now, window_ns))
 		watch->danger_until_ns = gauge->now.at_ns + window_ns;
-	watch->peak_bytes = MAX(watch->peak_bytes, counters->memory_bytes);
+	if (counters->memory_bytes > watch->peak_bytes ||
+	    gauge->now.at_ns - watch->peak_ns > WINDOWS_PER_PEAK * window_ns) {
+		watch->peak_bytes = counters->memory_bytes;
+		watch->peak_ns = gauge->now.at_ns;
+	}
 	return counters->memory_limit_bytes &&
 	       gauge->now.at_ns < MAX(watch->danger_until_ns, gauge->born_ns + ALARM_PATIENCE_NS);
 }

@@ -22,6 +22,7 @@ struct crash_watch {
 	} time, memory;
 	uint64_t oom_kills; /* that have been dealt with */
 	uint64_t peak_bytes;
+	uint64_t peak_ns;
 	uint64_t danger_until_ns;
 	uint64_t ended_ns;
 	bool has_begun;
