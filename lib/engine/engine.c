@@ -12,6 +12,7 @@
  * executed something. */
 #define BUDGET_INTERVAL_NS (250 * NS_PER_MS)
 #define WATCH_INTERVAL_NS (5 * NS_PER_MS)
+#define PROBE_TURN_NS (20 * NS_PER_MS)
 /* How often the ring is read if nothing asks for it sooner. */
 #define FEED_INTERVAL_NS (100 * NS_PER_MS)
 /* Beside the kernel engine, the reader looks for a holder of the lock that is off its CPU. */
@@ -21,6 +22,7 @@ struct engine {
 	struct engine_config config;
 	const struct target_provider *provider;
 	struct sampled_process *processes;
+	struct sampled_process *probe_next;
 	struct sampler sampler;
 
 	bool started;
@@ -116,6 +118,13 @@ static int drain(struct engine *engine)
 	return ring_drain(engine->config.ring, (struct ring_reader){ engine, take_record });
 }
 
+/* Sends all that is still open or held. */
+static int settle(struct sampler *sampler, struct sampled_process *process)
+{
+	sampler_release(sampler, process);
+	return mode_memory_finish(sampler, process);
+}
+
 int engine_remove_process(struct engine *engine, uint32_t id)
 {
 	struct sampled_process **link = find_link(engine, id);
@@ -124,7 +133,9 @@ int engine_remove_process(struct engine *engine, uint32_t id)
 	if (!process)
 		return 0;
 
-	int r = drain(engine) ?: mode_memory_finish(&engine->sampler, process);
+	int r = drain(engine) ?: settle(&engine->sampler, process);
+	if (engine->probe_next == process)
+		engine->probe_next = process->next;
 	*link = process->next;
 	process_free(process);
 	return r;
@@ -135,7 +146,7 @@ int engine_finish(struct engine *engine)
 	int r = drain(engine);
 
 	for (struct sampled_process *p = engine->processes; p && r == 0; p = p->next)
-		r = mode_memory_finish(&engine->sampler, p);
+		r = settle(&engine->sampler, p);
 	return r;
 }
 
@@ -228,7 +239,7 @@ static int detach_if_ended(struct sampler *sampler, struct sampled_process *proc
 	if (result != -ESRCH)
 		return result;
 
-	int r = mode_memory_finish(sampler, process);
+	int r = settle(sampler, process);
 	process_detach(process, sampler->now_ns);
 	return r;
 }
@@ -244,6 +255,8 @@ static int sample_process(struct sampler *sampler, struct sampled_process *proce
 		r = mode_time_tick(sampler, process);
 	if (r == 0 && config->tasks && config->mode == PROFILE_WALL)
 		r = mode_tasks_tick(sampler, process);
+	if (sampler_release_is_due(sampler, process))
+		sampler_release(sampler, process);
 	return detach_if_ended(sampler, process, r);
 }
 
@@ -254,10 +267,12 @@ static void trim_caches(struct engine *engine)
 	for (struct sampled_process *p = engine->processes; p; p = p->next) {
 		size_t memory = p->runtime ? p->runtime->ops->memory(p->runtime) : 0;
 
-		if (cached + memory > engine->config.cache_limit)
-			process_forget_code(p);
-		else
+		if (cached + memory <= engine->config.cache_limit) {
 			cached += memory;
+			continue;
+		}
+		sampler_release(&engine->sampler, p);
+		process_forget_code(p);
 	}
 }
 
@@ -301,19 +316,22 @@ static int take_feed(struct engine *engine, uint64_t now_ns)
 	return r;
 }
 
-static bool probe_processes(struct engine *engine, uint64_t now_ns)
+/* A crowd of new processes is gone through in turns, so that ticks and heartbeats go on. */
+static void probe_processes(struct engine *engine, uint64_t now_ns)
 {
-	bool any_attached = false;
+	struct sampled_process *p = engine->probe_next ?: engine->processes;
 
-	for (struct sampled_process *p = engine->processes; p; p = p->next) {
-		if (!p->runtime) {
-			process_probe(p, now_ns);
-			if (p->runtime && engine->config.ring)
-				feed_begin(p);
-		}
-		any_attached = any_attached || p->runtime;
+	for (bool has_time = true; p && has_time; p = p->next) {
+		if (p->runtime)
+			continue;
+		process_probe(p, now_ns);
+		if (p->runtime && engine->config.ring)
+			feed_begin(p);
+		if (p->runtime && !engine->started && engine->config.rate_hz)
+			start(engine);
+		has_time = clock_monotonic_ns() < now_ns + PROBE_TURN_NS;
 	}
-	return any_attached;
+	engine->probe_next = p;
 }
 
 /* Beside the kernel engine, the clock runs only while some process needs it. */
@@ -357,8 +375,7 @@ int engine_advance(struct engine *engine)
 		return engine->window_end_ns == engine->sampler.end_ns ? 1 : next_window(engine);
 
 	engine->watch_ns = now_ns + WATCH_INTERVAL_NS;
-	if (probe_processes(engine, now_ns) && !engine->started && engine->config.rate_hz)
-		start(engine);
+	probe_processes(engine, now_ns);
 	if (engine->started)
 		set_clock(engine);
 	return 0;

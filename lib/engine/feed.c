@@ -93,10 +93,9 @@ static int take_sample(struct sampler *sampler, struct sampled_process *process,
 					   .resident_bytes = sample->resident_bytes,
 					   .thread = thread->label.number,
 					   .stack = stack });
-	sampler_emit(sampler, stack,
-		     (struct engine_sample){ .weight = sample->period_ns,
-					     .thread = thread->label.number });
-	return 0;
+	return sampler_emit(sampler, process, stack,
+			    (struct engine_sample){ .weight = sample->period_ns,
+						    .thread = thread->label.number });
 }
 
 /* Learning code can fail too, but that shows in the samples which then miss it. */

@@ -71,8 +71,10 @@ static int settle(struct sampler *sampler, struct sampled_process *process, uint
 		     names_add_thread(&sampler->names, process->pid, 0, "", process->target.command,
 				      &sighting.thread) < 0))
 			return -ENOMEM;
-		sampler_emit(sampler, sighting.stack,
-			     (struct engine_sample){ .weight = bytes, .thread = sighting.thread });
+		if (sampler_emit(sampler, process, sighting.stack,
+				 (struct engine_sample){ .weight = bytes,
+							 .thread = sighting.thread }) < 0)
+			return -ENOMEM;
 	}
 	return 0;
 }

@@ -38,10 +38,10 @@ static int sample_task(void *context, int result, const char *name)
 		result = names_add_rooted_stack(&sampler->names, process->runtime, &process->memo,
 						mark, &sampler->raw, &stack);
 	if (result == 0)
-		sampler_emit(sampler, stack,
-			     (struct engine_sample){ .weight = process->tasks_owed_ns,
-						     .thread = tick->thread,
-						     .state = PROFILE_AWAITING });
+		result = sampler_emit(sampler, process, stack,
+				      (struct engine_sample){ .weight = process->tasks_owed_ns,
+							      .thread = tick->thread,
+							      .state = PROFILE_AWAITING });
 	return result;
 }
 

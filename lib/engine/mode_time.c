@@ -10,9 +10,6 @@
  */
 #define BLIP_NS (100 * NS_PER_US)
 
-/* A thread that has not run for this long is no longer watched for being woken. */
-#define PARKED_NS (2 * NS_PER_SECOND)
-
 /* A thread on a CPU counts. One that was put off its CPU may have been displaced by this very
  * profiler, and then counts too; or by other work or a CPU limit, and then does not. The kernel's
  * own count settles it: such a thread is sampled while samples fall short of that count. */
@@ -59,10 +56,9 @@ static bool sleeps_on_lock(const struct sampled_process *process, struct sampled
 static bool has_been_woken(struct sampled_thread *thread, uint64_t now_ns)
 {
 	uint64_t active_ns = thread->kernel.active_ns;
-	bool is_parked = active_ns == thread->opened_ns || now_ns - active_ns > PARKED_NS;
 
-	if (thread->woken_ns <= active_ns && !is_parked && now_ns > active_ns &&
-	    thread_is_runnable(&thread->kernel))
+	if (thread->woken_ns <= active_ns && !thread_is_parked(thread, now_ns) &&
+	    now_ns > active_ns && thread_is_runnable(&thread->kernel))
 		thread->woken_ns = now_ns;
 	return thread->woken_ns > active_ns;
 }
@@ -121,13 +117,14 @@ static int sample_thread(struct sampler *sampler, struct sampled_process *proces
 	if (stack.number == PROFILE_NO_STACK)
 		r = names_add_mark(&sampler->names, MARK_NO_FRAMES, &stack);
 	if (r == 0)
-		sampler_emit(sampler, stack,
-			     (struct engine_sample){
-				     .weight = sampler->weight_ns,
-				     .thread = thread->label.number,
-				     .state = mode == PROFILE_WALL ? state : PROFILE_NO_STATE,
-				     .holds_gil = mode == PROFILE_WALL && thread->lock == LOCK_HELD,
-			     });
+		r = sampler_emit(
+			sampler, process, stack,
+			(struct engine_sample){
+				.weight = sampler->weight_ns,
+				.thread = thread->label.number,
+				.state = mode == PROFILE_WALL ? state : PROFILE_NO_STATE,
+				.holds_gil = mode == PROFILE_WALL && thread->lock == LOCK_HELD,
+			});
 	return r;
 }
 

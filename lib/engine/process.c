@@ -12,6 +12,10 @@
 #define BARREN_PROBES 18 /* about six seconds */
 #define BARREN_STRIDE 6
 
+#define PARKED_NS (2 * NS_PER_SECOND)
+#define FEW_PARKED 4
+#define RESTLESS_NS NS_PER_SECOND
+
 static void release(struct sampled_process *process)
 {
 	for (size_t i = 0; i < process->thread_count; i++)
@@ -31,6 +35,7 @@ void process_free(struct sampled_process *process)
 {
 	release(process);
 	free(process->memo.rows);
+	free(process->held);
 	free(process->threads);
 	free(process);
 }
@@ -152,27 +157,76 @@ static void add_new_threads(struct sampled_process *process, uint64_t now_ns)
 			add_thread(process, tids.pids[i], now_ns);
 }
 
-/* Only a thread that runs can start another, and the status of one that has run is read anyway.
- * So noticing new threads costs nothing while there are none. */
-int process_refresh(struct sampled_process *process, uint64_t now_ns)
+bool thread_is_parked(const struct sampled_thread *thread, uint64_t now_ns)
 {
-	bool changed = process->thread_count == 0;
+	uint64_t active_ns = thread->kernel.active_ns;
 
-	for (size_t i = 0; i < process->thread_count;) {
-		struct thread *thread = &process->threads[i].kernel;
+	return thread->kernel.state == THREAD_BLOCKED &&
+	       (active_ns == thread->opened_ns || now_ns - active_ns > PARKED_NS);
+}
 
+struct sweep {
+	size_t passed_over;
+	uint64_t run_ns; /* of the threads that were refreshed */
+	bool any_ran;
+	bool has_changed; /* the set of threads */
+};
+
+/* Refreshes the threads that are parked, or those that are not. Only a thread that runs can start
+ * another, and the status of one that has run is read anyway, so new threads are noticed for free.
+ */
+static struct sweep sweep(struct sampled_process *process, bool parked, uint64_t now_ns)
+{
+	struct sweep sweep = { 0 };
+
+	for (size_t i = process->thread_count; i > 0; i--) {
+		struct sampled_thread *sampled = &process->threads[i - 1];
+		struct thread *thread = &sampled->kernel;
+
+		if (thread_is_parked(sampled, now_ns) != parked) {
+			sweep.passed_over++;
+			continue;
+		}
 		thread->siblings = process->listed_threads;
 		if (thread_refresh(thread, now_ns) < 0) {
 			thread_close(thread);
-			process->threads[i] = process->threads[--process->thread_count];
-			changed = true;
+			*sampled = process->threads[--process->thread_count];
+			sweep.has_changed = true;
 			continue;
 		}
-		changed = changed || (thread->siblings != process->listed_threads &&
-				      process->listed_threads < ENGINE_MAX_THREADS);
-		i++;
+		sweep.run_ns += thread->schedstat.run_ns;
+		sweep.any_ran |= thread->active_ns == now_ns;
+		sweep.has_changed |= thread->siblings != process->listed_threads &&
+				     process->listed_threads < ENGINE_MAX_THREADS;
 	}
-	if (changed)
+	return sweep;
+}
+
+/* What the process has run, less what its other threads have, stands still until a parked thread
+ * runs. The kernel adds to it only at its own tick or when the thread sleeps again, so one waking
+ * can be seen a few milliseconds late. For a while after that, every thread is asked each time. */
+static bool parked_may_have_run(struct sampled_process *process, struct sweep awake,
+				uint64_t now_ns)
+{
+	if (awake.passed_over <= FEW_PARKED || now_ns < process->restless_until_ns)
+		return awake.passed_over > 0;
+
+	uint64_t before_ns = process->parked_run_ns;
+	uint64_t total_ns = thread_sum_run_ns(process->pid);
+	process->parked_run_ns = total_ns - awake.run_ns;
+	return total_ns == 0 || process->parked_run_ns != before_ns;
+}
+
+int process_refresh(struct sampled_process *process, uint64_t now_ns)
+{
+	struct sweep awake = sweep(process, false, now_ns);
+	struct sweep parked = { 0 };
+
+	if (parked_may_have_run(process, awake, now_ns))
+		parked = sweep(process, true, now_ns);
+	if (parked.any_ran)
+		process->restless_until_ns = now_ns + RESTLESS_NS;
+	if (awake.has_changed || parked.has_changed || process->thread_count == 0)
 		add_new_threads(process, now_ns);
 	return process->thread_count > 0 ? 0 : -ESRCH;
 }

@@ -61,10 +61,18 @@ struct sampled_process {
 	size_t thread_count;
 	size_t thread_capacity;
 	size_t listed_threads; /* including any that could not be opened */
+	uint64_t parked_run_ns;
+	uint64_t restless_until_ns;
 
 	bool is_fed; /* the kernel engine samples it */
 	bool has_lost_runtime;
 	struct table fed_threads;
+
+	/* Samples whose names the runtime has yet to confirm. */
+	struct engine_sample *held;
+	size_t held_count;
+	size_t held_capacity;
+	uint64_t released_ns;
 
 	struct stack_memo memo;
 	struct growth growth;
@@ -84,7 +92,10 @@ void process_detach(struct sampled_process *process, uint64_t now_ns);
 /* Brings the set of threads and their states up to date. Returns -ESRCH if none is left. */
 must_check int process_refresh(struct sampled_process *process, uint64_t now_ns);
 
-/* Empties the runtime's caches. */
+/* Whether it sleeps, and has not run for seconds or since it was first seen. */
+bool thread_is_parked(const struct sampled_thread *thread, uint64_t now_ns);
+
+/* Empties the runtime's caches. No sample may be held. */
 void process_forget_code(struct sampled_process *process);
 
 /* Forgets every number that was taken from the window's names. */

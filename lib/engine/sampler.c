@@ -1,18 +1,28 @@
 #include "engine/sampler.h"
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "engine/locals.h"
 
 #define CAPTURE_TRIES 4
+#define HOLD_NS (100 * NS_PER_MS)
+#define MAX_HELD 1024
 /* A thread mostly gets its name as it starts, so a young one is asked more often. */
 #define FIRST_RENAME_NS (5 * NS_PER_MS)
 #define LAST_RENAME_NS (5 * NS_PER_SECOND)
 
-static int capture(struct sampler *sampler, struct runtime *runtime, const struct thread *thread)
+/* Only samples of time can be held back, and only where no others would overtake them. */
+static int capture(struct sampler *sampler, const struct sampled_process *process,
+		   const struct thread *thread)
 {
+	struct runtime *runtime = process->runtime;
+	bool may_assume = sampler->config->mode != PROFILE_MEMORY &&
+			  !sampler->config->value_limit && !process->is_fed;
+
 	for (int tries = 1;; tries++) {
-		int r = runtime->ops->capture(runtime, thread, &sampler->raw);
+		int r = runtime->ops->capture(runtime, thread, may_assume && tries == 1,
+					      &sampler->raw);
 
 		if (r == 0 || r == -ENOENT || r == -ENXIO || r == -ESRCH || r == -ENOMEM)
 			return r;
@@ -63,7 +73,7 @@ int sampler_update(struct sampler *sampler, struct sampled_process *process,
 	if (thread->captured_ns >= thread->kernel.active_ns)
 		return 0;
 
-	int r = capture(sampler, process->runtime, &thread->kernel);
+	int r = capture(sampler, process, &thread->kernel);
 	if (r == 0) {
 		thread->lock = sampler->raw.lock;
 		r = names_add_stack(&sampler->names, process->runtime, &process->memo,
@@ -98,11 +108,46 @@ int sampler_count_drop(struct sampler *sampler, int result)
 	return 0;
 }
 
-void sampler_emit(struct sampler *sampler, struct named_stack stack, struct engine_sample sample)
+static void send_sample(const struct sampler *sampler, const struct engine_sample *sample)
+{
+	sampler->output->sample(sampler->output->context, &sampler->names.profile, sample);
+}
+
+int sampler_emit(struct sampler *sampler, struct sampled_process *process, struct named_stack stack,
+		 struct engine_sample sample)
 {
 	sample.time_ns = sampler->now_ns - MIN(sampler->now_ns, sampler->window_start_ns);
 	sample.stack = stack.number;
 	sampler->counters.truncated += stack.truncated;
 	sampler->counters.overflowed += stack.overflowed;
-	sampler->output->sample(sampler->output->context, &sampler->names.profile, &sample);
+	if (!process->runtime || !process->runtime->has_assumed) {
+		send_sample(sampler, &sample);
+		return 0;
+	}
+
+	if (array_reserve(&process->held, &process->held_capacity, process->held_count + 1) < 0)
+		return -ENOMEM;
+	process->held[process->held_count++] = sample;
+	return 0;
+}
+
+bool sampler_release_is_due(const struct sampler *sampler, const struct sampled_process *process)
+{
+	return process->held_count >= MAX_HELD || sampler->now_ns >= process->released_ns + HOLD_NS;
+}
+
+void sampler_release(struct sampler *sampler, struct sampled_process *process)
+{
+	struct runtime *runtime = process->runtime;
+
+	if (!runtime || !runtime->has_assumed || runtime->ops->confirm(runtime)) {
+		for (size_t i = 0; i < process->held_count; i++)
+			send_sample(sampler, &process->held[i]);
+	} else {
+		sampler->counters.dropped[DROP_TORN] += process->held_count;
+		for (size_t i = 0; i < process->thread_count; i++)
+			process->threads[i].captured_ns = 0;
+	}
+	process->held_count = 0;
+	process->released_ns = sampler->now_ns;
 }

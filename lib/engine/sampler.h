@@ -40,5 +40,12 @@ bool sampler_futex_is_lock(struct runtime *runtime, struct futex_verdict *last, 
 /* Counts a failed capture, and returns 0; or returns `result` if it is 0, -ENOMEM or -ESRCH. */
 must_check int sampler_count_drop(struct sampler *sampler, int result);
 
-/* Sends `sample` with this stack, and with the tick's time. */
-void sampler_emit(struct sampler *sampler, struct named_stack stack, struct engine_sample sample);
+/* Sends `sample` with this stack, and with the tick's time; or holds it, if the runtime has assumed
+ * something. */
+must_check int sampler_emit(struct sampler *sampler, struct sampled_process *process,
+			    struct named_stack stack, struct engine_sample sample);
+
+/* Has the runtime confirm what is held, and sends it or counts it as torn. It is due after a tenth
+ * of a second, and before the window or the process ends. */
+bool sampler_release_is_due(const struct sampler *sampler, const struct sampled_process *process);
+void sampler_release(struct sampler *sampler, struct sampled_process *process);

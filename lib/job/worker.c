@@ -14,11 +14,14 @@
 #include "job/stream.h"
 
 #define SHORT_SLICE_NS (100 * NS_PER_US)
+/* A sleep that watches no descriptor is cheaper, so at a high rate orders may wait this long. */
+#define LISTEN_INTERVAL_NS (10 * NS_PER_MS)
 
 struct worker {
 	struct engine *engine;
 	struct stream_writer stream;
 	uint64_t heartbeat_ns;
+	uint64_t listen_ns;
 	bool has_ring;
 };
 
@@ -153,7 +156,10 @@ static int step(struct worker *worker)
 
 	uint64_t deadline_ns = MIN(engine_deadline_ns(worker->engine), worker->heartbeat_ns);
 	struct timespec timeout = clock_timespec(deadline_ns - MIN(deadline_ns, now_ns));
-	ppoll(watched, 1 + worker->has_ring, &timeout, NULL);
+	bool listens = worker->has_ring || deadline_ns >= worker->listen_ns;
+	ppoll(watched, listens ? 1 + worker->has_ring : 0, &timeout, NULL);
+	if (listens)
+		worker->listen_ns = now_ns + LISTEN_INTERVAL_NS;
 
 	int r = watched[0].revents ? take_orders(worker) : 0;
 	if (r == 0)

@@ -32,6 +32,7 @@ struct task_visitor {
 struct runtime {
 	const struct runtime_ops *ops;
 	char name[RUNTIME_NAME_SIZE]; /* such as "CPython 3.12.1" */
+	bool has_assumed;             /* something, since the last `confirm` */
 };
 
 struct runtime_ops {
@@ -48,8 +49,14 @@ struct runtime_ops {
 	 *   -ESTALE   if it took so long to learn new code that the copy should be made again
 	 *   -EFAULT   if it leads to memory that is not there
 	 *   -EINVAL   if it makes no sense
-	 *   -ESRCH    once the target has ended */
-	int (*capture)(struct runtime *runtime, const struct thread *thread, struct raw_stack *ret);
+	 *   -ESRCH    once the target has ended
+	 * With `may_assume` it saves reads by taking code that has long stood to be there still. */
+	int (*capture)(struct runtime *runtime, const struct thread *thread, bool may_assume,
+		       struct raw_stack *ret);
+
+	/* Checks all that was assumed. If it returns false, any stack that was captured since the
+	 * last call may have a wrong name. */
+	bool (*confirm)(struct runtime *runtime);
 
 	/* Gives the profile's number for a frame of the stack that was captured last. The answer is
 	 * cached, so call `forget` before using another profile. */

@@ -1,10 +1,12 @@
 #include "target/thread.h"
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/text.h"
 
 /* Long group lists and CPU masks come before the counters that are wanted. */
 #define STATUS_SIZE (16 * KIB)
+#define CLOCK_OF_SCHEDULER 2U
 
 static int read_text(int fd, char *out, size_t size)
 {
@@ -130,6 +132,16 @@ bool thread_is_runnable(const struct thread *thread)
 
 	const char *state = proc_status_field(text, "State");
 	return state && state[0] == '\t' && state[1] == 'R';
+}
+
+uint64_t thread_sum_run_ns(pid_t pid)
+{
+	/* What clock_getcpuclockid gives, after a call that the sandbox would refuse. */
+	clockid_t clock = (clockid_t)(~(uint32_t)pid << 3 | CLOCK_OF_SCHEDULER);
+	struct timespec used = { 0 };
+
+	clock_gettime(clock, &used);
+	return (uint64_t)used.tv_sec * NS_PER_SECOND + (uint64_t)used.tv_nsec;
 }
 
 int thread_read_memory(const struct thread *thread, struct thread_memory *ret)

@@ -60,6 +60,10 @@ void thread_close(struct thread *thread);
 /* Asks the kernel afresh. A refresh takes a woken thread for blocked until it has had a CPU. */
 bool thread_is_runnable(const struct thread *thread);
 
+/* The sum of `run_ns` over all threads that a process has or has had, in one call; 0 if it cannot
+ * be told. A PID can be reused, so this may only ever be a hint. */
+uint64_t thread_sum_run_ns(pid_t pid);
+
 /* The pure halves of a refresh. The first says whether `status` needs to be read. */
 bool thread_apply_schedstat(struct thread *thread, const char *text);
 must_check int thread_apply_status(struct thread *thread, const char *text);

@@ -14,6 +14,7 @@ import pytest
 from support import BUILD, DEBIAN_PYTHON, TOOLS, WORKLOADS, run, wait_for
 
 PODPROF = BUILD / "podprof"
+OWN_PID_NAMESPACE = ("unshare", "--pid", "--fork", "--kill-child")
 
 Frame = namedtuple("Frame", "function file line")
 
@@ -76,6 +77,9 @@ class Recorder:
         """How many it has so far, by its progress line."""
         counts = re.findall(r"s, (\d+) samples", self._read_screen())
         return int(counts[-1]) if counts else 0
+
+    def wait_until_sampling(self):
+        wait_for(lambda: "podprof: sampling" in self._read_screen(), "sampling to begin")
 
     def wait_for_samples(self, more=1):
         wanted = self.samples() + more
@@ -185,6 +189,10 @@ def workload(spawn):
 def scene(workload):
     """Starts one of the scenes of tests/workloads/scenes.py."""
     return lambda *words, **options: workload("scenes.py", *words, announces=True, **options)
+
+
+def only_child(process):
+    return int(run("pgrep", "-P", process.pid).stdout)
 
 
 def proc_stat(pid):

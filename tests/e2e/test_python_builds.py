@@ -10,10 +10,10 @@ import pytest
 from builds import (ET_DYN, ET_EXEC, MUSL_PYTHON, RIVALS, compile_c, copy_library, copy_program,
                     drop_section_headers, elf_type, environment, hide_symbols, home_of, refusal,
                     section)
+from recording import OWN_PID_NAMESPACE
 from support import TOOLS, WORKLOADS, run
 
 full = pytest.mark.full
-OWN_PID_NAMESPACE = ("unshare", "--pid", "--fork", "--kill-child")
 ARCHIVES = {"2.7": "lib/python2.7/config/libpython2.7.a", "3.7": "lib/libpython3.7m.nolto.a",
             "debian": "lib/python3.11/config-*/libpython3.11-pic.a"}
 SYSTEM_LIBRARIES = ("-lm", "-lz", "-lexpat")

@@ -7,10 +7,9 @@ from subprocess import PIPE
 
 import pytest
 
-from recording import VERSIONS, Frame, both_engines, cpu_seconds, installed_python, pythons
+from recording import (OWN_PID_NAMESPACE, VERSIONS, Frame, both_engines, cpu_seconds,
+                       installed_python, proc_stat, pythons)
 from support import WORKLOADS, wait_for
-
-OWN_PID_NAMESPACE = ("unshare", "--pid", "--fork", "--kill-child")
 
 
 @pytest.fixture(params=pythons(*VERSIONS))
@@ -100,11 +99,15 @@ def test_a_crowd_of_tasks_keeps_its_weight(workload, record):
 
 @both_engines
 @pytest.mark.parametrize("python", pythons("2.7", "3.15"))
-def test_the_line_that_leaks_is_first(workload, record, python):
+def test_the_line_that_leaks_is_first(workload, recorder, python):
     source = (WORKLOADS / "modes.py").read_text().splitlines()
     (leak,) = [number for number, line in enumerate(source, 1) if line.endswith("# the leak")]
     target = workload("modes.py", "leaking", python=python, announces=True)
-    profile = record("-p", target.pid, "-m", "memory", "-r", 1000, samples=15)
+    running = recorder("-p", target.pid, "-m", "memory")
+    running.wait_until_sampling()
+    enough = int(proc_stat(target.pid)[21]) + (140 << 20) // os.sysconf("SC_PAGESIZE")
+    wait_for(lambda: int(proc_stat(target.pid)[21]) >= enough, "the leak to outgrow the scratch")
+    profile = running.stop()
 
     stack, weight = profile.stacks.most_common(1)[0]
     assert (short(stack[-1].function), stack[-1].line) == ("leak", leak)

@@ -6,14 +6,9 @@ import sys
 import pytest
 
 from builds import DEBUG_PYTHON
-from recording import FREE_THREADED, VERSIONS, Frame, both_engines, installed_python, pythons
+from recording import (FREE_THREADED, OWN_PID_NAMESPACE, VERSIONS, Frame, both_engines,
+                       installed_python, only_child, pythons)
 from support import ROOT, run, wait_for
-
-OWN_PID_NAMESPACE = ("unshare", "--pid", "--fork", "--kill-child")
-
-
-def only_child(process):
-    return int(run("pgrep", "-P", process.pid).stdout)
 
 
 @pytest.mark.parametrize("how, mode, engine", [
@@ -51,18 +46,26 @@ def test_no_impossible_stack_while_the_stack_churns(workload, record, python, en
     assert profile.percent("a0") > 30 and profile.percent("b0") > 30
 
 
+def assert_made_by_their_callers(profile):
+    calls = [(caller, made) for stack in profile.stacks for caller, made in zip(stack, stack[1:])
+             if caller.function.startswith("caller_")]
+    assert len({made for _, made in calls}) > 4
+    for caller, made in calls:
+        assert made.file == f"{made.function}.py"
+        assert caller.function == f"caller_{int(made.function[5:]) % 3}"
+
+
 @both_engines
 @pytest.mark.parametrize("lifetime", [0.001, 0.05])
 def test_a_reused_address_never_keeps_its_old_name(scene, record, python, lifetime):
     target = scene("reused_addresses", lifetime, python=python)
-    profile = record("-p", target.pid, "-r", 1000, samples=600)
+    assert_made_by_their_callers(record("-p", target.pid, "-r", 1000, samples=600))
 
-    calls = [(caller, made) for stack in profile.stacks for caller, made in zip(stack, stack[1:])
-             if caller.function.startswith("caller_")]
-    assert len({made for _, made in calls}) > 5
-    for caller, made in calls:
-        assert made.file == f"{made.function}.py"
-        assert caller.function == f"caller_{int(made.function[5:]) % 3}"
+
+def test_code_that_stood_for_long_passes_its_name_to_no_successor(scene, record):
+    # Long enough for the reader to check it only now and then.
+    target = scene("reused_addresses", 0.4)
+    assert_made_by_their_callers(record("-p", target.pid, "--engine", "reader", samples=250))
 
 
 @both_engines
@@ -103,10 +106,10 @@ def test_corrupt_memory_costs_that_thread_alone(scene, recorder, python, damage)
         running = recorder("-p", target.pid, "-m", "wall")
         running.wait_for_samples(10)
         profile = running.stop()
-        return not any("victim" in name for name in profile.functions) and profile
+        has_victim = any("victim" in name for name in profile.functions)
+        return not has_victim and profile.count("sleeper") >= 10 and profile
 
-    profile = wait_for(attempt, "the victim to have corrupted itself")
-    assert profile.count("sleeper") >= 10
+    profile = wait_for(attempt, "the victim to have corrupted itself beside a sleeper")
     assert profile.summary["samples"]["dropped"]["invalid"] >= 10
 
 

@@ -49,3 +49,14 @@ def test_the_cpu_budget_lowers_the_rate_and_keeps_the_time(agent, runc):
     assert rate["ticks_over_budget"] > rate["ticks"] and rate["reached_hz"] < 500
     assert "CPU budget" in summary["advice"]
     assert sum(sample.weight for sample in pprof_samples(profile)) / 1e9 == approx(3, rel=0.1)
+
+
+@pytest.mark.full
+def test_the_cpu_budget_slows_the_kernel_engines_timers(agent, runc):
+    agent.start(cpu_budget="1%")
+    runc.run("python3", "/workloads/split.py", hooks=agent.hooks,
+             annotations=ours(profile="3s rate=1000 engine=kernel"))
+    summary = summary_of(agent.wait("profile saved")["path"])
+
+    assert summary["rate"]["ticks_over_budget"] > 0 and "CPU budget" in summary["advice"]
+    assert summary["cpu"]["sampled_seconds"] == approx(summary["cpu"]["kernel_seconds"], rel=0.2)

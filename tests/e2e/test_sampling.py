@@ -89,6 +89,30 @@ def test_threads_that_start_during_the_job_are_sampled(scene, record, python):
 
 
 @both_engines
+def test_a_parked_thread_is_seen_when_it_wakes(scene, recorder):
+    target = scene("pool_in_turn", stdin=PIPE)
+    running = recorder("-p", target.pid, "-r", 1000)
+    running.wait_until_sampling()
+    print(file=target.stdin, flush=True)
+    target.stdout.readline()
+
+    profile = running.stop()
+    assert profile.count("burn") / 1000 > profile.summary["cpu"]["kernel_seconds"] / 3
+
+
+@both_engines
+def test_threads_that_wait_for_the_gil_get_no_cpu(scene, record):
+    profile = record("-p", scene("crowd_at_the_gil").pid, "-r", 1000, samples=500)
+    assert profile.total / 1000 <= 1.1 * profile.summary["duration_seconds"]
+
+
+@both_engines
+def test_a_thread_that_sleeps_with_the_gil_holds_it(scene, record):
+    profile = record("-p", scene("asleep_with_the_gil").pid, "-m", "gil", samples=10)
+    assert profile.percent("asleep_with_the_gil") == 100
+
+
+@both_engines
 def test_a_process_whose_main_thread_has_exited_is_sampled(scene, record):
     target = scene("main_thread_exits")
     wait_for(lambda: proc_stat(target.pid)[0] == "Z", "the main thread to exit")

@@ -77,7 +77,8 @@ def test_the_worker_can_do_its_job(outcomes, attempt):
 
 @pytest.mark.parametrize("attempt", [
     "write target", "write target by pid", "attach", "signal", "read outsider", "open outsider",
-    "open path", "stat path", "socket", "execute", "fork", "bpf", "map code",
+    "open path", "stat path", "socket", "execute", "fork", "bpf", "map code", "map shared",
+    "perf event",
 ])
 def test_the_kernel_refuses(outcomes, attempt):
     assert outcomes[attempt] == "EPERM"

@@ -73,6 +73,9 @@ static void try_calls(const struct target *target, pid_t pid, pid_t outsider)
 	report_call("fork", fork());
 	report_call("bpf", syscall(SYS_bpf, 0, NULL, 0));
 	report_call("map code", (long)mmap(NULL, 1, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+	report_call("map shared",
+		    (long)mmap(NULL, 1, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+	report_call("perf event", syscall(SYS_perf_event_open, NULL, outsider, -1, -1, 0));
 }
 
 static void try_requests(const struct target *target, pid_t outsider)

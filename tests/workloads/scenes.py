@@ -63,6 +63,56 @@ def late_threads():
         start(short_lived).join()
 
 
+def brief_threads():
+    """As a server with a thread for each request: none lives for a period at 99 Hz."""
+    def request():
+        burn(0.002)
+    announce()
+    while True:
+        start(request).join()
+
+
+def pool_in_turn():
+    """Each thread of a large pool is woken once, for a moment, and is otherwise parked."""
+    def request(turn):
+        turn.wait()
+        burn(0.002)
+        sleeper()
+    turns = [threading.Event() for _ in range(300)]
+    for turn in turns:
+        start(request, turn)
+    announce()
+    sys.stdin.readline()
+    for turn in turns:
+        turn.set()
+        time.sleep(0.004)
+    announce()
+    sleeper()
+
+
+def crowd_at_the_gil():
+    for _ in range(32):
+        start(burn)
+    announce()
+    sleeper()
+
+
+def asleep_with_the_gil():
+    announce()
+    ctypes.PyDLL(None).pause()
+
+
+def last_words():
+    """When told to, runs code that is freed at once, and ends."""
+    start(burn, 0.1).join()
+    announce()
+    sys.stdin.readline()
+    for number in range(10):
+        source = "def brief_%d(): sum(range(10 ** 6))\nbrief_%d()" % (number, number)
+        exec(compile(source, "brief_%d.py" % number, "exec"), {})
+    os._exit(0)
+
+
 def main_thread_exits():
     start(burn)
     announce()
@@ -154,7 +204,7 @@ def huge_string():
     beside_a_healthy_thread(victim)
 
 
-def circular_frames():
+def circular_frames(then="pause"):
     def address_of(frame):
         """From 3.11 a frame object only points to the real frame, just after its f_back."""
         if sys.version_info < (3, 11):
@@ -167,6 +217,8 @@ def circular_frames():
         fields = words_at(own)
         announce()
         fields[list(fields).index(callers)] = own
+        while then == "spin":
+            pass
         pause()
 
     def victim():

@@ -1,11 +1,15 @@
 #include "runtime/python/code.h"
 
+#include "base/array.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
 
 #define MAX_LINE_TABLE (8 * MIB)
-#define YOUNG_NS (2 * NS_PER_SECOND)
-#define RECHECK_NS (100 * NS_PER_MS)
+#define YOUNG_NS (250 * NS_PER_MS)
+/* A check that is older than this says too little. */
+#define RECENT_NS NS_PER_SECOND
+/* CO_OPTIMIZED. The body of a module or class, which lacks it, is freed as soon as it has run. */
+#define FLAG_FUNCTION 0x1U
 /* Too short for a frame to end, its code to be freed, and new code to be compiled. */
 #define PROMPT_NS (50 * NS_PER_US)
 
@@ -45,6 +49,8 @@ void python_codes_clear(struct python_codes *codes)
 	table_clear(&codes->by_address);
 	table_clear(&codes->frames);
 	codes->content_bytes = 0;
+	free(pointer_take(&codes->assumed));
+	codes->assumed_count = codes->assumed_capacity = 0;
 }
 
 size_t python_codes_memory(const struct python_codes *codes)
@@ -58,17 +64,21 @@ static int32_t optional_i32(const uint8_t *copy, uint32_t field)
 	return field_exists(field) ? field_i32(copy, field) : 0;
 }
 
+/* A process that has ended cannot be asked, but the kernel engine's copies of its code are of use.
+ */
 static bool is_code_type(struct python_codes *codes, uint64_t type)
 {
 	const struct python_image *image = codes->image;
 	char name[sizeof("code")];
 
-	if (!codes->code_type &&
-	    target_read(image->target, python_word(image, type + image->layout.type.name), name,
-			sizeof(name)) == 0 &&
-	    memcmp(name, "code", sizeof(name)) == 0)
+	if (codes->code_type)
+		return type == codes->code_type;
+
+	int r = target_read(image->target, python_word(image, type + image->layout.type.name), name,
+			    sizeof(name));
+	if (r == 0 && memcmp(name, "code", sizeof(name)) == 0)
 		codes->code_type = type;
-	return type && type == codes->code_type;
+	return codes->code_type || r == -ESRCH;
 }
 
 static int read_header(struct python_codes *codes, const struct target *from, uint64_t address,
@@ -147,24 +157,38 @@ static int read_steps(const struct python_codes *codes, struct python_code *code
 	return r;
 }
 
-static bool same_header(const struct python_code *a, const struct python_code *b)
+static bool has_text(const struct python_image *image, uint64_t address, const char *expected)
 {
-	return a->name && memcmp(&a->header, &b->header, sizeof(a->header)) == 0;
+	char text[PROFILE_MAX_STRING + 1];
+
+	return python_read_string(image, address, text) == 0 && strcmp(text, expected) == 0;
 }
 
-static bool same_content(const struct python_code *a, const struct python_code *b)
+static bool has_bytes(const struct python_image *image, uint64_t address,
+		      struct python_line_table expected)
 {
-	return strcmp(a->name, b->name) == 0 && strcmp(a->file, b->file) == 0 &&
-	       a->lines.len == b->lines.len &&
-	       memcmp(a->lines.bytes, b->lines.bytes, a->lines.len) == 0;
+	uint8_t part[4 * KIB];
+	bool is_same =
+		python_word(image, address + image->layout.object.item_count) == expected.len;
+
+	for (size_t at = 0; is_same && at < expected.len; at += sizeof(part)) {
+		size_t len = MIN(sizeof(part), expected.len - at);
+
+		is_same = target_read(image->target, address + image->layout.bytes.data + at, part,
+				      len) == 0 &&
+			  memcmp(part, expected.bytes + at, len) == 0;
+	}
+	return is_same;
 }
 
-static bool header_is_proof(const struct python_code *code, uint64_t now_ns)
+static bool is_still_there(const struct python_image *image, const struct python_code *code,
+			   const struct python_code_header *header)
 {
-	if (code->header.version != 0)
-		return true;
-	return !code->address_reused && now_ns - code->loaded_ns >= YOUNG_NS &&
-	       now_ns - code->content_checked_ns < RECHECK_NS;
+	if (memcmp(&code->header, header, sizeof(*header)) != 0)
+		return false;
+	return header->version != 0 || (has_text(image, header->name, code->name) &&
+					has_text(image, header->file, code->file) &&
+					has_bytes(image, header->line_table, code->lines));
 }
 
 /* Moves `fresh` into the cache, in place of whatever had its address. */
@@ -192,40 +216,66 @@ static int install(struct python_codes *codes, struct python_code *fresh, uint64
 	return 0;
 }
 
+/* `*entry` is NULL if the address is new. */
 static int refresh(struct python_codes *codes, uint64_t address, uint64_t now_ns,
 		   struct python_code **entry)
 {
 	auto_content struct python_code fresh = { .address = address };
 
 	int r = read_header(codes, codes->image->target, address, &fresh.header);
-	if (r < 0)
-		return r;
-
-	bool looks_same = *entry && same_header(*entry, &fresh);
-	if (looks_same && header_is_proof(*entry, now_ns))
-		return 0;
-
-	r = read_content(codes->image, &fresh);
-	if (r == 0 && !(looks_same && same_content(*entry, &fresh)))
-		r = read_steps(codes, &fresh) ?: install(codes, &fresh, now_ns, entry);
-	if (r == 0)
-		(*entry)->content_checked_ns = now_ns;
+	bool holds = r == 0 && *entry && is_still_there(codes->image, *entry, &fresh.header);
+	if (*entry && (*entry)->is_assumed) {
+		(*entry)->is_assumed = false;
+		/* A process that has ended can no longer be asked. */
+		codes->has_assumed_wrongly |= !holds && !target_has_ended(codes->image->target);
+	}
+	if (r == 0 && !holds)
+		r = read_content(codes->image, &fresh)
+			    ?: read_steps(codes, &fresh) ?: install(codes, &fresh, now_ns, entry);
+	if (*entry)
+		(*entry)->checked_ns = r == 0 ? now_ns : 0;
 	return r;
+}
+
+static bool assume(struct python_codes *codes, struct python_code *code, uint64_t now_ns)
+{
+	if (!codes->may_assume || code->address_reused || !(code->header.flags & FLAG_FUNCTION) ||
+	    code->checked_ns < code->loaded_ns + YOUNG_NS || now_ns > code->checked_ns + RECENT_NS)
+		return false;
+	if (code->is_assumed)
+		return true;
+	if (array_reserve(&codes->assumed, &codes->assumed_capacity, codes->assumed_count + 1) < 0)
+		return false;
+	codes->assumed[codes->assumed_count++] = code->address;
+	code->is_assumed = true;
+	return true;
 }
 
 int python_codes_get(struct python_codes *codes, uint64_t address, uint64_t now_ns,
 		     const struct python_code **ret)
 {
 	struct python_code *entry = table_find(&codes->by_address, &address);
+	bool is_known = entry && (entry->checked_ns == now_ns || assume(codes, entry, now_ns));
 
-	if (!entry || entry->header_checked_ns != now_ns) {
-		int r = refresh(codes, address, now_ns, &entry);
-		if (r < 0)
-			return r;
-		entry->header_checked_ns = now_ns;
+	int r = is_known ? 0 : refresh(codes, address, now_ns, &entry);
+	if (r == 0)
+		*ret = entry;
+	return r;
+}
+
+bool python_codes_confirm(struct python_codes *codes, uint64_t now_ns)
+{
+	for (size_t i = 0; i < codes->assumed_count; i++) {
+		struct python_code *entry = table_find(&codes->by_address, &codes->assumed[i]);
+
+		if (entry->is_assumed)
+			refresh(codes, entry->address, now_ns, &entry);
 	}
-	*ret = entry;
-	return 0;
+
+	bool held = !codes->has_assumed_wrongly;
+	codes->assumed_count = 0;
+	codes->has_assumed_wrongly = false;
+	return held;
 }
 
 int python_codes_check_since(const struct python_codes *codes, uint64_t copied_ns)

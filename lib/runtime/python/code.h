@@ -1,10 +1,12 @@
 /* Code objects, cached by address.
  *
- * An address can be freed and used again, so each capture reads an object's header afresh and
- * compares it with the entry. From 3.12 the header holds a serial number, which settles it. Before
- * that a newcomer can also inherit the addresses of its name and line table, so these are compared
- * by content too: always while the entry is young or its address has a history of reuse, and
- * several times a second from then on. */
+ * An address can be freed and used again, so an entry is compared with the object that is there
+ * now. From 3.12 the header holds a serial number, which settles it. Before that a newcomer can
+ * also inherit the addresses of its name and line table, so these are compared by content too.
+ *
+ * A function that has stood for a while is not compared at each use, but once after many: if it was
+ * there before them and is there after, it was there all along. Until then, what was named with it
+ * must be held back. */
 #pragma once
 
 #include "runtime/python/line_table.h"
@@ -33,9 +35,9 @@ struct python_code {
 
 	uint64_t serial; /* of this object among all that the cache has held */
 	uint64_t loaded_ns;
-	uint64_t header_checked_ns;
-	uint64_t content_checked_ns;
+	uint64_t checked_ns;
 	bool address_reused;
+	bool is_assumed; /* it has been used since that check */
 };
 
 struct python_codes {
@@ -48,6 +50,12 @@ struct python_codes {
 	uint64_t replaced_ns; /* when an address was last found to hold another object */
 	uint64_t loaded_ns;
 	uint64_t replacements;
+
+	bool may_assume;
+	bool has_assumed_wrongly;
+	uint64_t *assumed; /* addresses */
+	size_t assumed_count;
+	size_t assumed_capacity;
 };
 
 void python_codes_init(struct python_codes *codes, const struct python_image *image);
@@ -56,9 +64,14 @@ void python_codes_clear(struct python_codes *codes);
 size_t python_codes_memory(const struct python_codes *codes);
 
 /* Gives the code object that is at `address` now, valid until the next call. Calls with the same
- * `now_ns` share one check. Returns -EINVAL if there is none, -ENOMEM, or target_read's errors. */
+ * `now_ns` share one check, which `may_assume` can put off. Returns -EINVAL if there is none,
+ * -ENOMEM, or target_read's errors. */
 must_check int python_codes_get(struct python_codes *codes, uint64_t address, uint64_t now_ns,
 				const struct python_code **ret);
+
+/* Checks every entry that was assumed to hold. Returns whether they all did, since the last call.
+ */
+bool python_codes_confirm(struct python_codes *codes, uint64_t now_ns);
 
 /* Frames that were copied at `copied_ns` may since have lost their code to a newcomer that was then
  * loaded in its place. Returns -EAGAIN if an address has changed hands, -ESTALE if there has been

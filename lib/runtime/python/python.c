@@ -124,9 +124,8 @@ static bool may_be_elsewhere(const struct python *python, const struct raw_stack
 						   python->threads.newest_interpreter;
 }
 
-static int capture(struct runtime *runtime, const struct thread *thread, struct raw_stack *ret)
+static int capture_thread(struct python *python, const struct thread *thread, struct raw_stack *ret)
 {
-	struct python *python = (struct python *)runtime;
 	int r = -ENXIO;
 
 	if (list_is_fresh(python, thread->active_ns))
@@ -139,6 +138,24 @@ static int capture(struct runtime *runtime, const struct thread *thread, struct 
 	if (thread->active_ns <= python->listed_ns)
 		return r;
 	return relist(python, thread->active_ns) ?: capture_listed(python, thread, ret);
+}
+
+static int capture(struct runtime *runtime, const struct thread *thread, bool may_assume,
+		   struct raw_stack *ret)
+{
+	struct python *python = (struct python *)runtime;
+
+	python->codes.may_assume = may_assume;
+	int r = capture_thread(python, thread, ret);
+	python->codes.may_assume = false;
+	runtime->has_assumed = python->codes.assumed_count > 0;
+	return r;
+}
+
+static bool confirm(struct runtime *runtime)
+{
+	runtime->has_assumed = false;
+	return python_codes_confirm(&((struct python *)runtime)->codes, clock_monotonic_ns());
 }
 
 static bool name_thread(struct runtime *runtime, char out[THREAD_NAME_SIZE])
@@ -246,6 +263,7 @@ static void python_free(struct runtime *runtime)
 const struct runtime_ops runtime_python = {
 	.probe = probe,
 	.capture = capture,
+	.confirm = confirm,
 	.name = name,
 	.name_thread = name_thread,
 	.plan = plan,
