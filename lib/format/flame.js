@@ -26,7 +26,10 @@ const caption = {
   number: (count) => count.toLocaleString("en-US"),
   count: (count, noun) => `${caption.number(count)} ${noun}${count === 1 ? "" : "s"}`,
   percent: (part, whole) => `${percentOf(part, whole).toFixed(2)}%`,
-  points: (change) => `${change <= -0.005 ? "−" : "+"}${Math.abs(change).toFixed(2)}`,
+  points(change) {
+    const size = Math.abs(change).toFixed(2);
+    return size === "0.00" ? size : `${change < 0 ? "−" : "+"}${size}`;
+  },
 
   cells(text) {
     let cells = 0;

@@ -114,8 +114,7 @@ function showLeads(table, source, follow, captionWeight) {
   const { tree } = table;
   const score = (row) => (tree.hasBase ? tree.change(row.self, row.baseSelf) : percentOf(row.self, tree.weight[0]));
   const rows = table.sum(true).rows.filter((row) => Math.abs(score(row)) >= LEAST_PERCENT);
-  rows.sort((a, b) => score(b) - score(a));
-  const chosen = tree.hasBase && rows.length > LEADS ? [...rows.slice(0, LEADS - 1), rows.at(-1)] : rows.slice(0, LEADS);
+  const chosen = rows.sort((a, b) => Math.abs(score(b)) - Math.abs(score(a))).slice(0, LEADS);
 
   part("leads").append(...chosen.map((row) => {
     const { label } = row;
@@ -124,8 +123,8 @@ function showLeads(table, source, follow, captionWeight) {
     const [figure, style, detail] = tree.hasBase
       ? [caption.points(score(row)), signClass(score(row)),
          `self ${share(row.baseSelf, tree.base[0])} → ${share(row.self, tree.weight[0])}`]
-      : [share(row.self, tree.weight[0]), "", `${captionWeight(row.self)} ${code ? `in ${label.title}` : "in itself"}`];
-    const place = label.place.split("/").slice(-2).join("/");
+      : [share(row.self, tree.weight[0]), "", `self ${captionWeight(row.self)}${code ? ` in ${label.title}` : ""}`];
+    const place = label.place.replace(/^.{4,}(\/[^/]*\/[^/]*)$/, "…$1");
 
     return makeLink("#source", { class: "lead", title: label.text }, () => follow(label),
       htmlElement("strong", { class: style }, figure), htmlElement("code", {}, code || label.title),

@@ -26,6 +26,7 @@ class FrameTable {
     const amount = (name, key, show) => ({ name, style: "number detail", value: (row) => row[key], show });
     const change = (name, key, baseKey, style) => ({
       name, style: `number ${style}`, value: (row) => tree.change(row[key], row[baseKey]),
+      sortKey: Math.abs,
       show: (points) => htmlElement("span", { class: signClass(points) }, caption.points(points)),
     });
     const baseShare = (weight) => caption.percent(weight, tree.base[0]);
@@ -80,7 +81,7 @@ class FrameTable {
     const sign = descending ? -1 : 1;
 
     this.rows = rows.filter(({ number }) => !matches || matches[number]);
-    for (const row of this.rows) row.key = column.value(row);
+    for (const row of this.rows) row.key = column.sortKey?.(column.value(row)) ?? column.value(row);
     this.rows.sort((a, b) => sign * ((a.key > b.key) - (a.key < b.key)) || b.total - a.total);
     for (const { head } of this.columns) head.removeAttribute("aria-sort");
     column.head.setAttribute("aria-sort", descending ? "descending" : "ascending");

@@ -54,8 +54,8 @@ def test_the_page_lists_what_changed_and_keeps_its_colours_inverted(compare, ope
     page = open_page(compare("p.html"))
 
     assert list(zip(page.column("Function"), page.column("Self change"))) == [
-        ("parse", "+40.00"), ("new", "+4.50"), ("main", "+0.00"), ("steady", "+0.00"),
-        ("gone", "−10.00"), ("render", "−34.50")]
-    assert page.texts(".lead code") == ["parse", "new", "render"]
+        ("parse", "+40.00"), ("render", "−34.50"), ("gone", "−10.00"), ("new", "+4.50"),
+        ("main", "0.00"), ("steady", "0.00")]
+    assert page.texts(".lead code") == ["parse", "render", "gone"]
     page.press("i")
     assert page.box("parse").row == 1 and redness(page)["parse"] > 30
