@@ -294,31 +294,42 @@ static void put_labels(const struct tree *tree, struct json_writer *json, FILE *
 	json_end_array(json);
 }
 
-static void put_nodes(const struct tree *tree, struct json_writer *json, FILE *out)
+static uint64_t base_self(const struct tree *tree, size_t node)
 {
-	json_begin_array(json, "nodes");
-	for (size_t i = 0; i < tree->node_count; i++) {
-		struct tree_amount self = tree_self(&tree->nodes[i]);
+	if (!tree->base_weights)
+		return 0;
 
-		json_put_u64(json, NULL, tree->nodes[i].label);
-		json_put_u64(json, NULL, tree->nodes[i].depth);
-		json_put_u64(json, NULL, self.count);
-		json_put_u64(json, NULL, self.weight);
-		template_drain(json, out);
-	}
-	json_end_array(json);
+	uint64_t self = tree->base_weights[node];
+	for (size_t child = node + 1; child < node + tree->nodes[node].size;
+	     child += tree->nodes[child].size)
+		self -= tree->base_weights[child];
+	return self;
 }
 
-static void put_base(const struct tree *tree, struct json_writer *json, FILE *out)
+static bool ends_run(const struct tree *tree, size_t node)
 {
-	json_begin_array(json, "base");
-	for (size_t i = 0; i < tree->node_count; i++) {
-		uint64_t self = tree->base_weights[i];
+	struct tree_amount self = tree_self(&tree->nodes[node]);
 
-		for (size_t child = i + 1; child < i + tree->nodes[i].size;
-		     child += tree->nodes[child].size)
-			self -= tree->base_weights[child];
-		json_put_u64(json, NULL, self);
+	return tree->nodes[node].size == 1 || self.count || self.weight || base_self(tree, node);
+}
+
+/* Most nodes only lead on to the next. A run of them is its first depth, its length, its labels,
+ * and the self of its last node: count, weight, and weight in the base. */
+static void put_runs(const struct tree *tree, struct json_writer *json, FILE *out)
+{
+	json_begin_array(json, "runs");
+	for (size_t first = 0, last = 0; first < tree->node_count; first = ++last) {
+		while (!ends_run(tree, last))
+			last++;
+		struct tree_amount self = tree_self(&tree->nodes[last]);
+
+		json_put_u64(json, NULL, tree->nodes[first].depth);
+		json_put_u64(json, NULL, last - first + 1);
+		for (size_t i = first; i <= last; i++)
+			json_put_u64(json, NULL, tree->nodes[i].label);
+		json_put_u64(json, NULL, self.count);
+		json_put_u64(json, NULL, self.weight);
+		json_put_u64(json, NULL, base_self(tree, last));
 		template_drain(json, out);
 	}
 	json_end_array(json);
@@ -331,7 +342,7 @@ void flame_data(const void *context, struct json_writer *json, FILE *out)
 	json_put_string(json, "unit", profile_unit(tree->mode));
 	put_metrics(json);
 	put_labels(tree, json, out);
-	put_nodes(tree, json, out);
-	if (tree->base_weights)
-		put_base(tree, json, out);
+	json_put_bool(json, "hasBase", tree->base_weights);
+	json_put_u64(json, "nodeCount", tree->node_count);
+	put_runs(tree, json, out);
 }

@@ -57,10 +57,13 @@ function makeLabel([title, file, line, style]) {
 // The nodes are in depth-first order, in typed arrays, since there can be millions.
 // Add each node, then finish.
 class FlameTree {
-  static parse({ labels, nodes, base }) {
-    const tree = new FlameTree(labels.map(makeLabel), nodes.length / 4, Boolean(base));
-    for (let i = 0; i < nodes.length; i += 4) {
-      tree.add(nodes[i], nodes[i + 1], nodes[i + 2], nodes[i + 3], base ? base[i / 4] : 0);
+  // flame.c says what a run is.
+  static parse({ labels, runs, nodeCount, hasBase }) {
+    const tree = new FlameTree(labels.map(makeLabel), nodeCount, hasBase);
+    for (let at = 0; at < runs.length; at += 4) {
+      let depth = runs[at++];
+      for (let left = runs[at++]; left > 1; left--) tree.add(runs[at++], depth++, 0, 0, 0);
+      tree.add(runs[at], depth, runs[at + 1], runs[at + 2], runs[at + 3]);
     }
     return tree.finish();
   }
@@ -101,7 +104,7 @@ class FlameTree {
     this.size = sum(new Uint32Array(length).fill(1));
     this.count = sum(this.selfCount.slice(0, length));
     this.weight = sum(this.selfWeight.slice(0, length));
-    this.base = sum(this.selfBase.slice(0, length));
+    this.base = this.hasBase ? sum(this.selfBase.slice(0, length)) : this.selfBase;
     return this;
   }
 
@@ -201,14 +204,16 @@ class FlameGraph {
   // Moves the keyboard's box as an arrow key says. Down is to the widest callee; any other key stays.
   move(key) {
     const boxes = [...this.walk()];
-    const from = boxes.find(({ first }) => first === (this.current ?? this.focus).first) ?? boxes[0];
+    const at = (this.current ?? this.focus).first;
+    const from = boxes.find(({ first }) => first === at) ?? boxes[0];
     const row = (step) => boxes.filter(({ depth }) => depth === from.depth + step);
     const holds = (outer, { first }) => outer.first <= first && first < outer.end;
     const moves = {
       ArrowLeft: () => row(0).findLast(({ first }) => first < from.first),
       ArrowRight: () => row(0).find(({ first }) => first > from.first),
       ArrowUp: () => row(-1).find((box) => holds(box, from)),
-      ArrowDown: () => row(1).filter((box) => holds(from, box)).sort((a, b) => b.weight - a.weight)[0],
+      ArrowDown: () =>
+        row(1).filter((box) => holds(from, box)).sort((a, b) => b.weight - a.weight)[0],
     };
     this.current = (this.current && moves[key]?.()) || from;
   }

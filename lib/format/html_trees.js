@@ -73,7 +73,7 @@ function invert(tree) {
   const { limit, capacity } = fitCallers(tree, leaves);
   const labels = [...tree.labels, makeLabel(["[more callers]", "", 0, "mark s0"])];
   const result = new FlameTree(labels, capacity, tree.hasBase);
-  const reached = Uint32Array.from(tree.parent, (_, i) => i); // on the way up from each leaf
+  const reached = tree.parent.map((_, i) => i); // on the way up from each leaf
   const labelOf = (leaf) => tree.label[reached[leaf]];
   const pending = [];
   const plan = (stacks, depth) => {
@@ -83,10 +83,21 @@ function invert(tree) {
     for (const next of groups.reverse().sort((a, b) => a.weight - b.weight)) pending.push(next);
   };
 
+  // Most stacks soon share their way with no other.
+  const addCallers = (leaf, depth) => {
+    let node = reached[leaf];
+    for (; tree.parent[node]; node = tree.parent[node]) result.add(tree.label[node], depth++, 0, 0, 0);
+    addSum(result, tree.label[node], depth, tree, [leaf]);
+  };
+
   result.isInverted = true;
   result.add(0, 0, 0, 0, 0);
   for (plan(leaves, 1); pending.length; ) {
     const { group, depth } = pending.pop();
+    if (group.length === 1 && tree.depth[group[0]] <= limit) {
+      addCallers(group[0], depth);
+      continue;
+    }
     const label = labelOf(group[0]);
     for (const leaf of group) reached[leaf] = tree.parent[reached[leaf]];
     const goingOn = group.filter((leaf) => reached[leaf]);
@@ -103,14 +114,16 @@ function sumFrames(tree, byLine) {
   const { merged: labels, numbers } = byLine ? { merged: tree.labels } : withoutLines(tree.labels);
   const rows = labels.map((label, number) => {
     const [kind] = label.style.split(" ", 1);
-    return { label, number, kind, self: 0, total: 0, count: 0, baseSelf: 0, baseTotal: 0, until: 0 };
+    const isState = kind === "state" || kind === "delay";
+    return {
+      label, number, kind, isState, self: 0, total: 0, count: 0, baseSelf: 0, baseTotal: 0, until: 0,
+    };
   });
   const rowOf = (node) => rows[byLine ? tree.label[node] : numbers[tree.label[node]]];
-  const isState = ({ kind }) => kind === "state" || kind === "delay";
 
   for (let i = 1; i < tree.length; i++) {
     const row = rowOf(i);
-    const owner = isState(row) ? rowOf(tree.parent[i]) : row;
+    const owner = row.isState ? rowOf(tree.parent[i]) : row;
     owner.self += tree.selfWeight[i];
     owner.count += tree.selfCount[i];
     owner.baseSelf += tree.selfBase[i];
@@ -121,6 +134,6 @@ function sumFrames(tree, byLine) {
   }
   return {
     labels,
-    rows: rows.filter((row) => row.until && !isState(row) && row.kind !== "task"),
+    rows: rows.filter((row) => row.until && !row.isState && row.kind !== "task"),
   };
 }

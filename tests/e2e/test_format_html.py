@@ -209,11 +209,13 @@ def test_an_inverted_graph_that_would_be_huge_is_cut_and_marked(show):
     # Each of 3,000 depths ends in a function of its own: 4.5 million boxes, inverted.
     page = show([sample(["f"])])
     assert page.driver.execute_script("""
-        const nodes = [0, 0, 0, 0];
-        const labels = [["all", "", 0, "mark"], ["f", "", 0, "app"]];
+        const nodes = new FlameTree([], 6001, false);
+        nodes.add(0, 0, 0, 0, 0);
+        nodes.labels.push({title: "all"}, {title: "f"});
         for (let depth = 1; depth <= 3000; depth++) {
-            nodes.push(labels.push([`g${depth}`, "", 0, "app"]) - 1, depth, 1, 1, 1, depth, 0, 0);
+            nodes.add(nodes.labels.push({title: `g${depth}`}) - 1, depth, 1, 1, 0);
+            nodes.add(1, depth, 0, 0, 0);
         }
-        const tree = invert(FlameTree.parse({labels, nodes}));
+        const tree = invert(nodes.finish());
         return [tree.length <= 4e6, tree.weight[0], tree.labels[tree.label[tree.length - 1]].title]
         """) == [True, 3000, "[more callers]"]
