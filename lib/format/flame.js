@@ -1,5 +1,5 @@
 // Draws, zooms and searches a flame graph inside an SVG group. Of the page around it, it knows what
-// FlameControls is told. At full view it draws what flame.c draws, and a test holds the two to that.
+// FlameControls is told. At full view it draws what flame.c draws, and a test holds them to that.
 "use strict";
 
 // Children that are strings become text, so nothing that a target names can be markup.
@@ -201,7 +201,7 @@ class FlameGraph {
     }
   }
 
-  // Moves the keyboard's box as an arrow key says. Down is to the widest callee; any other key stays.
+  // Moves the keyboard's box as an arrow key says. Down is to the widest callee.
   move(key) {
     const boxes = [...this.walk()];
     const at = (this.current ?? this.focus).first;
@@ -226,7 +226,7 @@ class FlameGraph {
       for (let i = box.first; i < box.end; i += tree.size[i]) total += column[i];
       return total;
     };
-    const share = (weight, whole) => `${caption.percent(weight, whole)} · ${captionWeight(weight)}`;
+    const share = (weight, all) => `${caption.percent(weight, all)} · ${captionWeight(weight)}`;
     const amount = (weight, count) =>
       `${share(weight, tree.weight[0])} · ${caption.count(count, "sample")}`;
     const rows = [["total", amount(sum(tree.weight), box.count)]];

@@ -48,15 +48,24 @@ class GraphSection {
 
   rebuild() {
     const { trees } = this;
-    const [name, tree] = isOn("merge") ? ["merged", (trees.merged ??= mergeLines(trees.plain))] : ["plain", trees.plain];
-    this.graph.show(isOn("invert") ? (trees[`${name} inverted`] ??= invert(tree)) : tree, isOn("swap"));
+    const [name, tree] = isOn("merge")
+      ? ["merged", (trees.merged ??= mergeLines(trees.plain))]
+      : ["plain", trees.plain];
+    this.graph.show(
+      isOn("invert") ? (trees[`${name} inverted`] ??= invert(tree)) : tree,
+      isOn("swap"),
+    );
     this.controls.reset();
     this.find();
   }
 
   draw() {
     const { clientWidth, scrollTop } = this.viewport;
-    const height = this.graph.draw(clientWidth, scrollTop - window.innerHeight, scrollTop + 2 * window.innerHeight);
+    const height = this.graph.draw(
+      clientWidth,
+      scrollTop - window.innerHeight,
+      scrollTop + 2 * window.innerHeight,
+    );
     this.drawnAtY = scrollTop;
     part("canvas").setAttribute("height", height);
     part("reset").disabled = this.graph.focus.depth === 0;
@@ -78,7 +87,9 @@ class GraphSection {
 
 function switchTheme() {
   const { style } = document.documentElement;
-  const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const isDark = style.colorScheme
+    ? style.colorScheme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
   style.colorScheme = isDark ? "light" : "dark";
 }
 
@@ -112,24 +123,40 @@ function showLeads(table, source, follow, captionWeight) {
   const LEADS = 3;
   const LEAST_PERCENT = 0.5;
   const { tree } = table;
-  const score = (row) => (tree.hasBase ? tree.change(row.self, row.baseSelf) : percentOf(row.self, tree.weight[0]));
+  const score = (row) =>
+    tree.hasBase ? tree.change(row.self, row.baseSelf) : percentOf(row.self, tree.weight[0]);
   const rows = table.sum(true).rows.filter((row) => Math.abs(score(row)) >= LEAST_PERCENT);
   const chosen = rows.sort((a, b) => Math.abs(score(b)) - Math.abs(score(a))).slice(0, LEADS);
 
-  part("leads").append(...chosen.map((row) => {
-    const { label } = row;
-    const code = source.textOf(label);
-    const share = (weight, whole) => `${percentOf(weight, whole).toFixed(1)}%`;
-    const [figure, style, detail] = tree.hasBase
-      ? [caption.points(score(row)), signClass(score(row)),
-         `self ${share(row.baseSelf, tree.base[0])} → ${share(row.self, tree.weight[0])}`]
-      : [share(row.self, tree.weight[0]), "", `self ${captionWeight(row.self)}${code ? ` in ${label.title}` : ""}`];
-    const place = label.place.replace(/^.{4,}(\/[^/]*\/[^/]*)$/, "…$1");
+  part("leads").append(
+    ...chosen.map((row) => {
+      const { label } = row;
+      const code = source.textOf(label);
+      const share = (weight, whole) => `${percentOf(weight, whole).toFixed(1)}%`;
+      const [figure, style, detail] = tree.hasBase
+        ? [
+            caption.points(score(row)),
+            signClass(score(row)),
+            `self ${share(row.baseSelf, tree.base[0])} → ${share(row.self, tree.weight[0])}`,
+          ]
+        : [
+            share(row.self, tree.weight[0]),
+            "",
+            `self ${captionWeight(row.self)}${code ? ` in ${label.title}` : ""}`,
+          ];
+      const place = label.place.replace(/^.{4,}(\/[^/]*\/[^/]*)$/, "…$1");
 
-    return makeLink("#source", { class: "lead", title: label.text }, () => follow(label),
-      htmlElement("strong", { class: style }, figure), htmlElement("code", {}, code || label.title),
-      htmlElement("span", { class: "note" }, detail), htmlElement("span", { class: "note" }, place));
-  }));
+      return makeLink(
+        "#source",
+        { class: "lead", title: label.text },
+        () => follow(label),
+        htmlElement("strong", { class: style }, figure),
+        htmlElement("code", {}, code || label.title),
+        htmlElement("span", { class: "note" }, detail),
+        htmlElement("span", { class: "note" }, place),
+      );
+    }),
+  );
 }
 
 function showSamples(graph, data) {
@@ -144,13 +171,23 @@ function showSamples(graph, data) {
     search(place && !line ? `${title} (${place}` : text);
     section.enter();
   };
-  const table = new FrameTable({ table: part("table"), more: part("more"), count: part("row-count") }, graph, {
-    toGraph: (label) => makeLink("#graph", {}, () => inGraph(label), label.title),
-    toSource: (label, text) => (source.find(label) ? makeLink("#source", {}, () => source.reveal(label), text) : text),
-  });
+  const table = new FrameTable(
+    { table: part("table"), more: part("more"), count: part("row-count") },
+    graph,
+    {
+      toGraph: (label) => makeLink("#graph", {}, () => inGraph(label), label.title),
+      toSource: (label, text) =>
+        source.find(label) ? makeLink("#source", {}, () => source.reveal(label), text) : text,
+    },
+  );
   const hasLines = graph.tree.labels.some(({ line }) => line);
 
-  showLeads(table, source, (label) => (source.find(label) ? source.reveal(label) : inGraph(label)), graph.captionWeight);
+  showLeads(
+    table,
+    source,
+    (label) => (source.find(label) ? source.reveal(label) : inGraph(label)),
+    graph.captionWeight,
+  );
   part("source-notice").textContent = data.sourceNotice ?? "";
   if (!data.functions.some(({ rows }) => rows.length)) hideSection("source");
   part("merge").hidden = part("by-line").hidden = !hasLines;
@@ -167,7 +204,9 @@ function ownFacts({ profile, base }, unit) {
   const started = ({ start }) => start && `${start.slice(0, 10)} ${start.slice(11, 19)} UTC`;
   const margin = 100 * 1.96 * Math.sqrt(0.25 / profile.count);
   const facts = (topic, named) =>
-    Object.entries(named).filter(([, text]) => text).map(([name, text]) => ({ topic, name, text }));
+    Object.entries(named)
+      .filter(([, text]) => text)
+      .map(([name, text]) => ({ topic, name, text }));
 
   return [
     ...facts("subject", {
@@ -176,11 +215,17 @@ function ownFacts({ profile, base }, unit) {
       Started: started(profile),
       Duration: profile.duration && caption.time(profile.duration),
       Threads: profile.threads > 1 && caption.number(profile.threads),
-      Base: base && [base.title, started(base), caption.count(base.count, "sample")].filter(Boolean).join(" · "),
+      Base:
+        base &&
+        [base.title, started(base), caption.count(base.count, "sample")]
+          .filter(Boolean)
+          .join(" · "),
     }),
     ...facts("quality", {
       Samples: caption.number(profile.count),
-      "Chance error": profile.count && unit === "nanoseconds" &&
+      "Chance error":
+        profile.count &&
+        unit === "nanoseconds" &&
         `up to ±${margin.toFixed(margin < 1 ? 2 : 1)} points on a share, 19 times in 20`,
     }),
   ];
@@ -188,16 +233,30 @@ function ownFacts({ profile, base }, unit) {
 
 function showFacts(facts) {
   const headings = {
-    subject: "What was profiled", quality: "How good the samples are", resource: "Resources used", process: "Processes",
+    subject: "What was profiled",
+    quality: "How good the samples are",
+    resource: "Resources used",
+    process: "Processes",
   };
   const about = (wanted) => facts.filter(({ topic }) => topic === wanted);
 
-  part("findings").append(...about("finding").map(({ text }) => htmlElement("p", { class: "finding" }, text)));
+  part("findings").append(
+    ...about("finding").map(({ text }) => htmlElement("p", { class: "finding" }, text)),
+  );
   for (const [topic, heading] of Object.entries(headings)) {
-    const rows = about(topic).flatMap(({ name, text }) => [htmlElement("dt", {}, name), htmlElement("dd", {}, text)]);
+    const rows = about(topic).flatMap(({ name, text }) => [
+      htmlElement("dt", {}, name),
+      htmlElement("dd", {}, text),
+    ]);
     if (!rows.length) continue;
-    part("about").append(htmlElement("div", { id: `facts-${topic}`, class: "facts" },
-      htmlElement("h2", {}, heading), htmlElement("dl", {}, ...rows)));
+    part("about").append(
+      htmlElement(
+        "div",
+        { id: `facts-${topic}`, class: "facts" },
+        htmlElement("h2", {}, heading),
+        htmlElement("dl", {}, ...rows),
+      ),
+    );
   }
 }
 

@@ -20,7 +20,9 @@ class SourceListings {
   }
 
   textOf(label) {
-    return this.find(label)?.rows.find(([line]) => line === label.line)?.[3].trim();
+    return this.find(label)
+      ?.rows.find(([line]) => line === label.line)?.[3]
+      .trim();
   }
 
   open(entry) {
@@ -33,18 +35,25 @@ class SourceListings {
     this.open(entry);
     entry.element.firstChild.focus({ preventScroll: true });
     entry.element.scrollIntoView();
-    entry.element.querySelector(`[data-line="${label.line}"]`)?.scrollIntoView({ block: "nearest" });
+    entry.element
+      .querySelector(`[data-line="${label.line}"]`)
+      ?.scrollIntoView({ block: "nearest" });
   }
 
   drawEntry({ title, file, total, self }) {
     const share = (weight) => caption.percent(weight, this.whole);
-    return htmlElement("details", {}, htmlElement(
-      "summary", {},
-      htmlElement("code", {}, title),
-      htmlElement("span", { class: "file" }, file),
-      htmlElement("span", { class: "note detail" }, `self ${share(self)} ·`),
-      htmlElement("span", { class: "note" }, `total ${share(total)}`),
-    ));
+    return htmlElement(
+      "details",
+      {},
+      htmlElement(
+        "summary",
+        {},
+        htmlElement("code", {}, title),
+        htmlElement("span", { class: "file" }, file),
+        htmlElement("span", { class: "note detail" }, `self ${share(self)} ·`),
+        htmlElement("span", { class: "note" }, `total ${share(total)}`),
+      ),
+    );
   }
 
   fill({ element, caveat, rows, total }) {
@@ -55,21 +64,34 @@ class SourceListings {
     const body = htmlElement("tbody", {});
     for (const row of rows) body.append(...this.drawRow(row, total));
     const head = this.drawCells("th", {}, ["Line", "Total", "Self", "Share", ""]);
-    element.append(htmlElement("div", { class: "wide" },
-      htmlElement("table", { class: "listing" }, htmlElement("thead", {}, head), body)));
+    element.append(
+      htmlElement(
+        "div",
+        { class: "wide" },
+        htmlElement("table", { class: "listing" }, htmlElement("thead", {}, head), body),
+      ),
+    );
   }
 
   drawCells(tag, attributes, texts) {
     const styles = ["number line", "number detail", "number detail", "number", "code"];
-    return htmlElement("tr", attributes, ...texts.map((text, i) => htmlElement(tag, { class: styles[i] }, text)));
+    return htmlElement(
+      "tr",
+      attributes,
+      ...texts.map((text, i) => htmlElement(tag, { class: styles[i] }, text)),
+    );
   }
 
   drawRow([line, total, self, text, followsGap], functionTotal) {
     const amount = (weight) => (weight ? this.captionWeight(weight) : "");
     const heat = 6 + 0.5 * percentOf(total, functionTotal);
     const row = this.drawCells(
-      "td", { class: total ? "warm" : "cold", style: `--share: ${heat}%`, "data-line": line },
-      [line, amount(total), amount(self), total ? caption.percent(total, this.whole) : "", text]);
-    return followsGap ? [this.drawCells("td", { class: "cold" }, ["⋮", "", "", "", ""]), row] : [row];
+      "td",
+      { class: total ? "warm" : "cold", style: `--share: ${heat}%`, "data-line": line },
+      [line, amount(total), amount(self), total ? caption.percent(total, this.whole) : "", text],
+    );
+    return followsGap
+      ? [this.drawCells("td", { class: "cold" }, ["⋮", "", "", "", ""]), row]
+      : [row];
   }
 }

@@ -11,7 +11,9 @@ class FrameTable {
     this.columns = this.chooseColumns(graph.captionWeight);
     this.order = { column: this.columns[0], descending: true };
     this.sums = new Map();
-    table.tHead.append(htmlElement("tr", {}, ...this.columns.map((column) => this.drawHead(column))));
+    table.tHead.append(
+      htmlElement("tr", {}, ...this.columns.map((column) => this.drawHead(column))),
+    );
     more.addEventListener("click", () => this.draw(this.limit * 4));
     this.show(false);
   }
@@ -19,33 +21,62 @@ class FrameTable {
   chooseColumns(captionWeight) {
     const { tree, links } = this;
     const share = (name, key, style) => ({
-      name, style: `number share ${style}`, value: (row) => row[key],
+      name,
+      style: `number share ${style}`,
+      value: (row) => row[key],
       show: (weight) => caption.percent(weight, tree.weight[0]),
       attributes: (weight) => ({ style: `--share: ${caption.percent(weight, tree.weight[0])}` }),
     });
-    const amount = (name, key, show) => ({ name, style: "number detail", value: (row) => row[key], show });
+    const amount = (name, key, show) => ({
+      name,
+      style: "number detail",
+      value: (row) => row[key],
+      show,
+    });
     const change = (name, key, baseKey, style) => ({
-      name, style: `number ${style}`, value: (row) => tree.change(row[key], row[baseKey]),
+      name,
+      style: `number ${style}`,
+      value: (row) => tree.change(row[key], row[baseKey]),
       sortKey: Math.abs,
       show: (points) => htmlElement("span", { class: signClass(points) }, caption.points(points)),
     });
     const baseShare = (weight) => caption.percent(weight, tree.base[0]);
     const numbers = tree.hasBase
-      ? [change("Self change", "self", "baseSelf", ""), share("Self %", "self", "detail"),
-         amount("Base self %", "baseSelf", baseShare), change("Total change", "total", "baseTotal", ""),
-         share("Total %", "total", "detail"), amount("Base total %", "baseTotal", baseShare)]
-      : [share("Self %", "self", ""), amount("Self", "self", captionWeight), share("Total %", "total", ""),
-         amount("Total", "total", captionWeight), amount("Samples", "count", caption.number)];
+      ? [
+          change("Self change", "self", "baseSelf", ""),
+          share("Self %", "self", "detail"),
+          amount("Base self %", "baseSelf", baseShare),
+          change("Total change", "total", "baseTotal", ""),
+          share("Total %", "total", "detail"),
+          amount("Base total %", "baseTotal", baseShare),
+        ]
+      : [
+          share("Self %", "self", ""),
+          amount("Self", "self", captionWeight),
+          share("Total %", "total", ""),
+          amount("Total", "total", captionWeight),
+          amount("Samples", "count", caption.number),
+        ];
 
     return [
       ...numbers,
-      { name: "Function", style: "name", isText: true, value: ({ label }) => label.title.toLowerCase(),
-        show: (_, { label, kind }) => htmlElement("span", { class: `kind swatch-${kind}` }, links.toGraph(label)),
-        attributes: (_, { label }) => ({ title: label.title }) },
-      { name: "File", style: "place", isText: true,
+      {
+        name: "Function",
+        style: "name",
+        isText: true,
+        value: ({ label }) => label.title.toLowerCase(),
+        show: (_, { label, kind }) =>
+          htmlElement("span", { class: `kind swatch-${kind}` }, links.toGraph(label)),
+        attributes: (_, { label }) => ({ title: label.title }),
+      },
+      {
+        name: "File",
+        style: "place",
+        isText: true,
         value: ({ label }) => `${label.file}\n${String(label.line).padStart(10, "0")}`,
         show: (_, { label }) => links.toSource(label, label.place),
-        attributes: (_, { label }) => ({ title: label.place }) },
+        attributes: (_, { label }) => ({ title: label.place }),
+      },
     ];
   }
 
@@ -56,7 +87,11 @@ class FrameTable {
       this.order = { column, descending };
       this.arrange();
     });
-    return (column.head = htmlElement("th", { class: column.style.replace(/share|name|place/, ""), scope: "col" }, button));
+    return (column.head = htmlElement(
+      "th",
+      { class: column.style.replace(/share|name|place/, ""), scope: "col" },
+      button,
+    ));
   }
 
   sum(byLine) {
@@ -94,8 +129,19 @@ class FrameTable {
     const lines = document.createDocumentFragment();
 
     for (const row of shown) {
-      lines.append(htmlElement("tr", {}, ...this.columns.map(({ style, value, show, attributes }) =>
-        htmlElement("td", { class: style, ...attributes?.(value(row), row) }, show(value(row), row)))));
+      lines.append(
+        htmlElement(
+          "tr",
+          {},
+          ...this.columns.map(({ style, value, show, attributes }) =>
+            htmlElement(
+              "td",
+              { class: style, ...attributes?.(value(row), row) },
+              show(value(row), row),
+            ),
+          ),
+        ),
+      );
     }
     this.limit = limit;
     this.table.tBodies[0].replaceChildren(lines);

@@ -16,7 +16,9 @@ function groupBy(items, keyOf) {
 
 // Adds a node to `to` whose self is that of all these `nodes` of `from`.
 function addSum(to, label, depth, from, nodes) {
-  let count = 0, weight = 0, base = 0;
+  let count = 0,
+    weight = 0,
+    base = 0;
   for (const node of nodes) {
     count += from.selfCount[node];
     weight += from.selfWeight[node];
@@ -31,7 +33,8 @@ function withoutLines(labels) {
   const merged = [];
   const numbers = labels.map(({ title, file, style }, i) => {
     const last = labels[i - 1];
-    if (!file || last.file !== file || last.title !== title) merged.push(makeLabel([title, file, 0, style]));
+    if (!file || last.file !== file || last.title !== title)
+      merged.push(makeLabel([title, file, 0, style]));
     return merged.length - 1;
   });
   return { merged, numbers };
@@ -42,7 +45,7 @@ function mergeLines(tree) {
   const result = new FlameTree(merged, tree.length, tree.hasBase);
   const labelOf = (node) => numbers[tree.label[node]];
 
-  for (const pending = [[0]]; pending.length; ) {
+  for (const pending = [[0]]; pending.length;) {
     const nodes = pending.pop();
     const children = [];
     addSum(result, labelOf(nodes[0]), tree.depth[nodes[0]], tree, nodes);
@@ -59,7 +62,8 @@ const MAX_INVERTED_NODES = 4_000_000;
 
 // The most callers that each of `leaves` may keep, and how many nodes that makes at most.
 function fitCallers(tree, leaves) {
-  const nodesAt = (limit) => leaves.reduce((sum, leaf) => sum + Math.min(tree.depth[leaf], limit + 1), 1);
+  const nodesAt = (limit) =>
+    leaves.reduce((sum, leaf) => sum + Math.min(tree.depth[leaf], limit + 1), 1);
   let limit = leaves.reduce((deepest, leaf) => Math.max(deepest, tree.depth[leaf]), 0);
   while (limit > 1 && nodesAt(limit) > MAX_INVERTED_NODES) limit = Math.floor(limit * 0.8);
   return { limit, capacity: nodesAt(limit) };
@@ -86,13 +90,14 @@ function invert(tree) {
   // Most stacks soon share their way with no other.
   const addCallers = (leaf, depth) => {
     let node = reached[leaf];
-    for (; tree.parent[node]; node = tree.parent[node]) result.add(tree.label[node], depth++, 0, 0, 0);
+    for (; tree.parent[node]; node = tree.parent[node])
+      result.add(tree.label[node], depth++, 0, 0, 0);
     addSum(result, tree.label[node], depth, tree, [leaf]);
   };
 
   result.isInverted = true;
   result.add(0, 0, 0, 0, 0);
-  for (plan(leaves, 1); pending.length; ) {
+  for (plan(leaves, 1); pending.length;) {
     const { group, depth } = pending.pop();
     if (group.length === 1 && tree.depth[group[0]] <= limit) {
       addCallers(group[0], depth);
@@ -101,7 +106,13 @@ function invert(tree) {
     const label = labelOf(group[0]);
     for (const leaf of group) reached[leaf] = tree.parent[reached[leaf]];
     const goingOn = group.filter((leaf) => reached[leaf]);
-    addSum(result, label, depth, tree, group.filter((leaf) => !reached[leaf]));
+    addSum(
+      result,
+      label,
+      depth,
+      tree,
+      group.filter((leaf) => !reached[leaf]),
+    );
     if (depth < limit) plan(goingOn, depth + 1);
     else if (goingOn.length) addSum(result, labels.length - 1, depth + 1, tree, goingOn);
   }
@@ -116,7 +127,16 @@ function sumFrames(tree, byLine) {
     const [kind] = label.style.split(" ", 1);
     const isState = kind === "state" || kind === "delay";
     return {
-      label, number, kind, isState, self: 0, total: 0, count: 0, baseSelf: 0, baseTotal: 0, until: 0,
+      label,
+      number,
+      kind,
+      isState,
+      self: 0,
+      total: 0,
+      count: 0,
+      baseSelf: 0,
+      baseTotal: 0,
+      until: 0,
     };
   });
   const rowOf = (node) => rows[byLine ? tree.label[node] : numbers[tree.label[node]]];

@@ -10,7 +10,7 @@ from pytest import approx
 from agent_fixtures import ours
 from known_profiles import AWKWARD_NAMES, frame, sample, write_profile
 from lab.containers import bind
-from recording import PODPROF
+from recording import PODPROF, proc_stat
 from support import DEBIAN_PYTHON, WORKLOADS, run, wait_for
 
 Row = namedtuple("Row", "total self share text")
@@ -104,6 +104,19 @@ def test_a_command_that_has_ended_has_its_source_as_an_editor_saved_it(tmp_path)
     assert functions["long"].rows[78].text.strip() == "time.sleep(0.5)"
     assert re.search(r"^ +1 .* import time$", text, re.M)
     assert not functions["long"].caveat
+
+
+def test_a_process_that_only_waits_gives_advice_in_cpu_mode(scene):
+    target = scene("asleep")
+    wait_for(lambda: all(proc_stat(f"{target.pid}/task/{tid}")[0] == "S"
+                         for tid in os.listdir(f"/proc/{target.pid}/task")), "it to sleep")
+    heading, functions = record_lines("-p", target.pid, "-d", "200ms")
+    assert "wall mode" in heading[2] and not functions
+
+
+def test_recursion_past_the_limit_is_counted_once(scene):
+    _, functions = record_lines("-p", scene("recursion", 50000).pid, "-i", "-d", "500ms")
+    assert max(function.hottest.share for function in functions.values()) == 100
 
 
 def test_source_can_be_left_out(scene):
