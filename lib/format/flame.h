@@ -27,7 +27,8 @@ struct flame flame_lay_out(const struct tree *tree, double width);
 
 /* For a template's slot: writes an SVG group for each box of a struct flame, with the root's corner
  * at the origin. */
-void flame_draw(const void *flame, FILE *out);
+void flame_draw(const void *context, FILE *out);
 
-/* For a template's JSON slot: puts the members that flame.js takes, for a struct tree. */
-void flame_data(const void *tree, struct json_writer *json, FILE *out);
+/* For a template's JSON slot: puts the members that flame.js takes, for the struct tree in
+ * `context`. */
+void flame_data(const void *context, struct json_writer *json, FILE *out);

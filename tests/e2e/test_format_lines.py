@@ -116,7 +116,8 @@ def test_a_process_that_only_waits_gives_advice_in_cpu_mode(scene):
 
 def test_recursion_past_the_limit_is_counted_once(scene):
     _, functions = record_lines("-p", scene("recursion", 50000).pid, "-i", "-d", "500ms")
-    assert max(function.hottest.share for function in functions.values()) == 100
+    assert max(function.hottest.share for function in functions.values()) == approx(
+        50, abs=5)  # one of two threads
 
 
 def test_source_can_be_left_out(scene):
