@@ -229,6 +229,7 @@ static void append_summary(struct job_summary *sum, const struct job_summary *wi
 
 	sum->kernel_cpu_ns += earlier.kernel_cpu_ns;
 	sum->own_cpu_ns += earlier.own_cpu_ns;
+	sum->program_cpu_ns += earlier.program_cpu_ns;
 	sum->resources.cpu_ns += earlier.resources.cpu_ns;
 	sum->resources.throttled_ns += earlier.resources.throttled_ns;
 	sum->resources.periods += earlier.resources.periods;
