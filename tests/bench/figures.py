@@ -29,6 +29,7 @@ class Results:
         self.trials = trials
         for key, row in trials.items():
             gauged = trials.get(key._replace(workload=GAUGES.get(key.workload)), [])
+            gauged = [each for each in gauged if each.gap_share is not None]
             for number, trial in enumerate(row):
                 trial.gauged = gauged[number % len(gauged)] if gauged else None
 
@@ -36,9 +37,9 @@ class Results:
         return [key for key in self.trials if (key.workload, key.rate) == (workload, rate)]
 
     def spread(self, key, figure):
-        """None if it was not measured."""
-        values = [figure.of(trial) for trial in self.trials.get(key, [])]
-        return Spread(values, figure.digits) if values and None not in values else None
+        """Over the rounds that gave the figure; None if none did."""
+        values = [each for each in map(figure.of, self.trials.get(key, [])) if each is not None]
+        return Spread(values, figure.digits) if values else None
 
     def median(self, key, figure):
         spread = self.spread(key, figure)
@@ -121,9 +122,10 @@ EARLY_MEMORY = Figure("memory after a tenth, MB", lambda trial: trial.readings[1
 GROWTH = Figure("bytes for each further sample", _bytes_per_sample, 2)
 FIRST_SAMPLE = Figure("first sample, ms", _first_sample_ms, 0, min)
 START_CPU = Figure("CPU to start, ms", _start_cpu_ms, 0, min)
-GAPS = Figure("time lost in gaps, %", lambda trial: 100 * trial.gap_share, 2, min)
+GAPS = Figure("time lost in gaps, %",
+              lambda trial: trial.gap_share and 100 * trial.gap_share, 2, min)
 GAPS_US = Figure("gaps, µs a sample",
-                 lambda trial: 1e6 * trial.gap_share / trial.samples_per_second)
+                 lambda trial: trial.gap_share and 1e6 * trial.gap_share / trial.samples_per_second)
 SLOWED = Figure("throughput lost, %", lambda trial: 100 * trial.throughput_lost)
 SLOWED_US = Figure("throughput lost, µs a sample",
                    lambda trial: 1e6 * trial.throughput_lost / trial.samples_per_second)

@@ -6,6 +6,7 @@ import sys
 from collections import defaultdict, namedtuple
 
 import trial
+from profilers import KERNEL
 from subjects import DEBIAN, Django, Gauge, Script
 
 RATE, USUAL_RATE, HIGHEST_RATE = 1000, 99, 10000
@@ -30,7 +31,7 @@ Case = namedtuple("Case", "workload version profilers seconds rate once", defaul
 
 
 class Plan:
-    """Each public method is a part of the benchmark, and yields its cases."""
+    """Each part has a method of the same name, which yields its cases."""
     PARTS = ("cost", "churn", "throughput", "django", "attach", "scaling", "memory")
 
     def __init__(self, options, profilers):
@@ -47,6 +48,11 @@ class Plan:
         return [(version, each) for version, each in self._on(COMMON, NEWEST)
                 if version == COMMON or not each.is_ours]
 
+    def _gauge(self, workload, version, profiler):
+        """Most of the kernel engine's cost is inside the target, so it is measured for longer."""
+        return Case(GAUGES[workload], version, (profiler,),
+                    self.brief * (1.5 if profiler == KERNEL else 0.5))
+
     def _find_rival(self, workload):
         """There is no time to run every peer for long, so a glance picks the one to beat."""
         glance = run([Case(workload, version, (each,), self.brief / 2)
@@ -61,7 +67,7 @@ class Plan:
             for version, each in self._on(COMMON, NEWEST):
                 decides = version == rival.version and (each.is_ours or each == rival.profiler)
                 yield Case(workload, version, (each,), self.long if decides else self.brief)
-                yield Case(GAUGES[workload], version, (each,), self.brief / 2)
+                yield self._gauge(workload, version, each)
 
     def churn(self):
         # No cost is taken from these, and the kernel engine does not get in the reader's way.
@@ -92,7 +98,7 @@ class Plan:
                 if not each.pauses and (workload.processes == 1 or version == COMMON):
                     yield Case(workload, version, (each,), self.brief)
         for workload, each in itertools.product((SPLIT, DEEP), self.engines):
-            yield Case(GAUGES[workload], COMMON, (each,), self.brief / 2)
+            yield self._gauge(workload, COMMON, each)
 
     def memory(self):
         yield Case(SPLIT, COMMON, self.engines, self.long, HIGHEST_RATE, once=True)

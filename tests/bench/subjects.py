@@ -4,7 +4,6 @@ import os
 import shlex
 import signal
 import socket
-import statistics
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -88,13 +87,14 @@ class Gauge(Script):
     @contextlib.contextmanager
     def start(self, version, folder):
         def pace(start, end):
-            # Medians, so that a rare long gap, which is the host's doing, does not count.
+            # The host's own gaps come in bursts and only ever add, so the calmer quartile counts.
             rows = [[int(word) / 1e9 for word in line.split()]
                     for line in (folder / "printed").read_text().split("\n")[:-1]]
             within = [(steps * 1e9 / (to - since), lost / (to - since))
                       for since, to, lost, steps in rows if start <= since and to <= end]
             assert within, "the gauge never ran for a whole stretch"
-            return tuple(map(statistics.median, zip(*within)))
+            speeds, shares = map(sorted, zip(*within))
+            return speeds[-1 - len(speeds) // 4], shares[len(shares) // 4]
 
         with super().start(version, folder) as target:
             yield Target(target.pid, pace=pace)

@@ -58,8 +58,8 @@ class Tables:
     def cost(self):
         for workload in plan.COSTED:
             shares = [f.SHARE_ERROR] * (workload.file == "split.py")
-            self._compare(workload, self._keys(workload), f.SECONDS, f.TOTAL, f.INSIDE, f.REACHED,
-                          f.COVERED, f.DROPPED, *shares, f.MEMORY)
+            self._compare(workload, self._keys(workload), f.SECONDS, f.TOTAL, f.OWN, f.INSIDE,
+                          f.REACHED, f.COVERED, f.DROPPED, *shares, f.MEMORY)
 
     def churn(self):
         self._compare(plan.CHURN, self._keys(plan.CHURN), f.SECONDS, f.IMPOSSIBLE, f.DROPPED,

@@ -14,7 +14,9 @@ from profilers import Output
 from subjects import PROFILER_CPU, family_of, started
 from support import wait_for
 
-ALONE_SECONDS = 0.25
+MIN_ALONE_SECONDS = 0.25
+# A target that loses more of its time than this with no profiler is sharing its CPU.
+MAX_CALM_GAPS = 0.04
 RING_BUFFER = "map_type:\t27\n"
 
 Reading = namedtuple("Reading", "time cpu target_cpu memory")
@@ -69,7 +71,9 @@ class Trial:
 
     @property
     def gap_share(self):
-        return self.pace[1] - self.pace_alone[1]
+        """None if the machine was too busy to tell."""
+        alone = self.pace_alone[1]
+        return self.pace[1] - alone if alone <= MAX_CALM_GAPS else None
 
     @property
     def throughput_lost(self):
@@ -112,9 +116,9 @@ class _Running:
                      self.readings, output)
 
 
-def _pace_alone(target):
+def _pace_alone(target, seconds):
     start = time.monotonic()
-    time.sleep(ALONE_SECONDS)
+    time.sleep(max(seconds / 3, MIN_ALONE_SECONDS))
     return target.pace(start, time.monotonic())
 
 
@@ -122,7 +126,7 @@ def run(profilers, target, rate, seconds, folder):
     """Runs these profilers side by side, and returns a Trial for each. The window leaves out their
     starting and their writing."""
     target_pids = family_of(target.pid)
-    before = target.pace and _pace_alone(target)
+    before = target.pace and _pace_alone(target, seconds)
     with contextlib.ExitStack() as cleanup:
         running = [_Running(cleanup, each, target, rate, folder) for each in profilers]
         for pause in max(each.start_seconds for each in profilers), seconds / 10, seconds * 0.9:
@@ -133,7 +137,7 @@ def run(profilers, target, rate, seconds, folder):
             each.interrupt()
         for each in running:
             each.process.wait(timeout=30)
-        after = target.pace and _pace_alone(target)
+        after = target.pace and _pace_alone(target, seconds)
         trials = [each.result() for each in running]
 
     for trial in trials if target.pace else ():

@@ -52,7 +52,8 @@ class Judge:
         """If the rounds show that the glance picked the wrong peer, the worse ratio stands."""
         what = f"times less CPU a sample than the cheapest peer, {workload}"
         bound, costs = TIMES_CHEAPER[workload][self.engine], self._peers(f.TOTAL, workload)
-        peers = {self.rivals[workload], min(costs, key=costs.get, default=None)} & set(costs)
+        rival = self.rivals[workload]
+        peers = {rival, min(costs, key=costs.get)} if rival in costs else ()
         ratios = [(costs[peer] / ours, label(peer.profiler)) for peer in peers
                   if (ours := self._ours(f.TOTAL, workload, peer.version))]
         ratio, name = min(ratios, default=(None, None))
