@@ -271,8 +271,6 @@ function showPage() {
   if (graph.total > 0) showSamples(graph, data);
   if (data.series?.points.length > 1) showCharts(part("charts"), data.series);
   else hideSection("resources");
-  // The page has grown, and a scroll bar may have taken some of its width.
-  window.dispatchEvent(new Event("resize"));
 }
 
 showPage();
