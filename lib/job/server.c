@@ -135,8 +135,9 @@ static int answer_watch(struct roster *roster, const struct member *member,
 
 	int r = tap_watch(roster->tap, member->id, member->proc_fd, &request->plan, &err);
 	if (r < 0 && r != -ESRCH && r != -ENOENT)
-		error_set(&roster->left_to_reader, r, "process %d is left to the reader: %s",
-			  member->summary.pid, err.text);
+		error_set(&roster->left_to_reader, r,
+			  "the kernel engine could not take process %d: %s", member->summary.pid,
+			  err.text);
 	return r;
 }
 

@@ -35,10 +35,12 @@ def test_auto_takes_it_with_bpf_and_perfmon(scene, record):
 
 
 @pytest.mark.parametrize("capabilities, missing", [((), "PERFMON"), (("perfmon",), "BPF")])
-def test_auto_falls_back_and_says_why(scene, record, capabilities, missing):
-    profile = record("-p", scene("spinner_among_sleepers").pid, samples=5,
-                     program=holding("sys_ptrace", *capabilities))
-    assert profile.summary["engine"] == "reader" and missing in profile.summary["engine_reason"]
+def test_auto_falls_back_and_says_why(scene, recorder, capabilities, missing):
+    running = recorder("-p", scene("asleep").pid, "-d", "50ms",
+                       program=holding("sys_ptrace", *capabilities))
+    summary = running.finish().summary
+    assert summary["engine"] == "reader" and missing in summary["engine_reason"]
+    assert summary["engine_reason"] in running.screen
 
 
 @pytest.mark.parametrize("program, mode, status, cause", [
