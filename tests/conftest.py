@@ -7,6 +7,7 @@ import pytest
 from support import stop
 
 pytest_plugins = [
+    "lanes",
     "recording",
     "builds",
     "agent_fixtures",

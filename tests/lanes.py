@@ -1,0 +1,37 @@
+"""Lets several runs of pytest share one list of tests, each in namespaces of its own.
+
+Whichever run comes to a file first takes it, by making a folder in $PODPROF_LANES. The files that
+use the cluster go together, and first: one cluster is started, and the longest work begins at once.
+"""
+import os
+from pathlib import Path
+
+import pytest
+
+LOT = pytest.StashKey()
+taken = set()
+
+
+def pytest_collection_modifyitems(items):
+    on_cluster = {item.path for item in items if "cluster" in item.fixturenames}
+    for item in items:
+        item.stash[LOT] = "cluster" if item.path in on_cluster else item.path.name
+    if "PODPROF_LANES" in os.environ:
+        items.sort(key=lambda item: item.stash[LOT] != "cluster")
+
+
+def is_ours(lot):
+    try:
+        (Path(os.environ["PODPROF_LANES"]) / lot).mkdir()
+        taken.add(lot)
+    except FileExistsError:
+        pass
+    return lot in taken
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item):
+    """Returning True passes over the test."""
+    if "PODPROF_LANES" in os.environ and not is_ours(item.stash[LOT]):
+        return True
+    return None
