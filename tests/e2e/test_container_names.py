@@ -9,7 +9,7 @@ import pytest
 
 from lab.node import PATH
 from recording import PODPROF, Profile
-from support import BUILD, ROOT, TOOLS, run
+from support import BUILD, ROOT, TOOLS, run, wait_for
 
 IMAGE = f"localhost/podprof:{(ROOT / 'VERSION').read_text().strip()}"
 APP = ("python3", "-c", """
@@ -77,13 +77,17 @@ def test_the_image_watches_another_users_container_with_sys_ptrace_alone(docker,
     os.close(theirs)
 
     with open(terminal, "r+b", buffering=0) as keys_and_screen:
-        screen = b""
-        while b"app_work" not in screen:
-            assert select.select([terminal], [], [], 120)[0], screen
-            screen += keys_and_screen.read(4096)
+        screen = bytearray()
+
+        def shows_the_row():
+            if select.select([terminal], [], [], 0)[0]:
+                screen.extend(keys_and_screen.read(4096))
+            return b"app_work" in screen.partition(b"%Own")[2]  # the header has the command
+
+        wait_for(shows_the_row, "the function's row")
         keys_and_screen.write(b"q")
         assert client.wait(60) == 0
-    assert b"%Own" in screen and b"\x1b[?1049h" in screen  # it took the whole screen
+    assert b"\x1b[?1049h" in screen  # it took the whole screen
 
 
 @pytest.mark.full
