@@ -118,6 +118,8 @@ def test_a_container_is_mapped_on_cgroup_v2_with_yama_at_2(machine, web, engine,
     resources = profile.summary["resources"]
     assert resources["cpu_limit_millicores"] == 800
     assert min(resources[name] for name in ("cpu_seconds", "periods", "memory_bytes")) > 0
+    assert resources["user_seconds"] > 0
+    assert resources["memory_peak_bytes"] >= resources["memory_bytes"]
 
 
 def test_with_perfmon_but_no_sys_admin_auto_falls_back_and_explains(machine, web):
