@@ -11,10 +11,11 @@
 #define ELLIPSIS "\u2026"
 /* Nearly every wide character lies past the first of the CJK radicals, and few narrow ones do. */
 #define FIRST_WIDE_CHARACTER 0x2e80
+#define ROUNDS_TO_A_SECOND_NS (NS_PER_SECOND - NS_PER_MS / 20)
 
 char *caption_time(uint64_t ns, char out[CAPTION_SIZE])
 {
-	if (ns >= NS_PER_SECOND)
+	if (ns >= ROUNDS_TO_A_SECOND_NS)
 		snprintf(out, CAPTION_SIZE, "%.2f s", clock_seconds(ns));
 	else
 		snprintf(out, CAPTION_SIZE, "%.1f ms", (double)ns / (double)NS_PER_MS);

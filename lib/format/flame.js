@@ -16,7 +16,7 @@ const percentOf = (part, whole) => (whole ? (100 * part) / whole : 0);
 
 // The counterpart of caption.c.
 const caption = {
-  time: (ns) => (ns >= 1e9 ? `${(ns / 1e9).toFixed(2)} s` : `${(ns / 1e6).toFixed(1)} ms`),
+  time: (ns) => (ns >= 999.95e6 ? `${(ns / 1e9).toFixed(2)} s` : `${(ns / 1e6).toFixed(1)} ms`),
   bytes(amount) {
     const units = ["B", "KiB", "MiB", "GiB", "TiB"];
     let unit = 0;
