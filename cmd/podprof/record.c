@@ -32,6 +32,7 @@ static const char usage[] =
 	"                         text, dot or pstats (default: by the file's extension)\n"
 	"      --summary FILE     also write, as JSON, what was profiled and how well\n"
 	"  -t, --threads          keep threads apart\n"
+	"      --processes        keep processes apart, as -s does\n"
 	"      --states           in raw, end each wall-mode stack with why it was waiting\n"
 	"  -F, --function         one frame for a function, at its first line\n"
 	"      --nolineno         leave line numbers out\n"
@@ -42,6 +43,7 @@ enum {
 	OPTION_SUMMARY = OPTION_FIRST_FREE,
 	OPTION_TASKS,
 	OPTION_ENGINE,
+	OPTION_PROCESSES,
 	OPTION_STATES,
 	OPTION_NO_LINES,
 	OPTION_FULL_FILENAMES,
@@ -64,6 +66,7 @@ static const struct option long_options[] = {
 	{ "tasks", no_argument, NULL, OPTION_TASKS },
 	{ "engine", required_argument, NULL, OPTION_ENGINE },
 	{ "threads", no_argument, NULL, 't' },
+	{ "processes", no_argument, NULL, OPTION_PROCESSES },
 	{ "states", no_argument, NULL, OPTION_STATES },
 	{ "function", no_argument, NULL, 'F' },
 	{ "nolineno", no_argument, NULL, OPTION_NO_LINES },
@@ -152,7 +155,7 @@ static int settle_options(struct recording *recording, struct error *err)
 		options->mode = implied;
 		options->mode_is_chosen = true;
 	}
-	options->view.by_process = recording->target.subprocesses;
+	options->view.by_process |= recording->target.subprocesses;
 	return options_settle(options, OPTIONS_MAX_RATE_HZ, err);
 }
 

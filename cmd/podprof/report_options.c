@@ -95,6 +95,7 @@ static const struct option long_options[] = {
 	{ "only", required_argument, NULL, OPTION_FILTER + FILTER_ONLY },
 	{ "sort", required_argument, NULL, OPTION_SORT },
 	{ "top", required_argument, NULL, OPTION_TOP },
+	{ "rows", required_argument, NULL, OPTION_TOP }, /* as `top` has it */
 	{ "lines", no_argument, NULL, OPTION_LINES },
 	{ "node-threshold", required_argument, NULL, OPTION_NODE_THRESHOLD },
 	{ "edge-threshold", required_argument, NULL, OPTION_EDGE_THRESHOLD },
@@ -164,9 +165,10 @@ static int parse_count(const char *text, size_t *ret, struct error *err)
 
 static int take_table_option(struct format_tuning *tuning, int option, struct error *err)
 {
-	/* Each pair after the first is what other tools call them. */
-	static const char *const orders[] = { "self", "total", "own",     "cumulative",
-					      "flat", "cum",   "tottime", "cumtime" };
+	/* Each pair after the first is what `top` and other tools call them. */
+	static const char *const orders[] = { "self",    "total",    "own",     "cumulative",
+					      "flat",    "cum",      "tottime", "cumtime",
+					      "owntime", "totaltime" };
 
 	if (option == OPTION_TOP) {
 		int r = parse_count(optarg, &tuning->rows, err);

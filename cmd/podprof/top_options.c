@@ -50,6 +50,7 @@ static const struct option long_options[] = {
 	{ "lines", no_argument, NULL, OPTION_LINES },
 	{ "sort", required_argument, NULL, OPTION_SORT },
 	{ "rows", required_argument, NULL, OPTION_ROWS },
+	{ "top", required_argument, NULL, OPTION_ROWS }, /* as `report` has it */
 	{ "full-filenames", no_argument, NULL, OPTION_FULL_FILENAMES },
 	{ "native", no_argument, NULL, 'n' },
 	{ "nonblocking", no_argument, NULL, OPTION_NONBLOCKING },
@@ -69,6 +70,10 @@ static int set_order(struct top_options *options, const char *value, struct erro
 {
 	static const char *const names[TOP_COLUMN_COUNT] = { "%own", "%total", "owntime",
 							     "totaltime" };
+
+	/* What `report` calls the last two. */
+	if (text_is_word(value, "self") || text_is_word(value, "total"))
+		value = names[text_is_word(value, "self") ? TOP_OWN : TOP_TOTAL];
 
 	int found = choice_find("column", value, names, ARRAY_LEN(names), err);
 	if (found < 0)

@@ -40,6 +40,18 @@ def open_files(pid):
     return {fd.resolve().name for fd in Path(f"/proc/{pid}/fd").iterdir() if int(fd.name) > 2}
 
 
+def test_the_tables_and_timelines_can_be_asked_for_by_annotation(agent, launch):
+    extensions = {"text": "table.txt", "dot": "dot", "pstats": "pstats",
+                  "speedscope": "speedscope.json", "chrometrace": "trace.json"}
+    agent.start()
+    launch("web", BUSY, **{f"profile.{name}": f"500ms wall {name}" for name in extensions})
+    agent.wait("request done", count=len(extensions))
+
+    for extension in extensions.values():
+        (saved,) = Path(agent.output).rglob(f"*.{extension}")
+        assert b"<module>" in saved.read_bytes()
+
+
 def test_an_annotation_becomes_a_flame_graph_once(agent, launch):
     agent.start()
     web = launch("My_Web", BUSY, profile="1s format=raw")

@@ -33,9 +33,14 @@ shop/web-0
     ("--function", ["app.py:10", "app.py:1"]),
     ("--nolineno", ["app.py", "app.py"]),
     ("--top 1", ["app.py:12", "and 1 more function"]),
+    ("--sort TotalTime --rows 1", ["app.py:2", "and 1 more function"]),
 ])
 def test_rows_can_be_chosen(text, words, places):
     assert [row[-1] for row in tables(text(*words.split()))[0][1:]] == places
+
+
+def test_a_time_that_rounds_to_a_second_is_in_seconds(text):
+    assert tables(text(samples=[sample(["f"], 99, weight=999_999_999)]))[0][1][0] == "1.00 s"
 
 
 def test_threads_get_a_table_of_their_own(text):

@@ -46,6 +46,7 @@ def test_a_flag_chooses_what_is_sampled(asleep, flags, said):
     ("-f=FlameGraph", "^<svg"),
     ("-F", r"^<module> \(\S+:1\)"),
     ("--function", r"^<module> \(\S+:1\)"),
+    ("--processes", r'^process \d+:"'),
     ("--nolineno", r"\(threading.py\)"),
     ("--full-filenames", r"\(/usr/lib/\S+/threading.py:"),
     ("-t", r"^thread \(\d+\): MainThread;"),

@@ -123,9 +123,10 @@ def test_a_broken_stack_is_counted_beside_the_healthy_ones(watch, scene):
     assert "sleeper" in table.functions
 
 
-def test_rows_can_be_sorted_and_limited(scene):
-    done = run(PODPROF, "top", "-p", scene("asleep").pid, "-i", "-d", "300ms",
-               "--sort", "TotalTime", "--rows", 2, "--nonblocking")
+@pytest.mark.parametrize("words", ["--sort TotalTime --rows 2", "--sort total --top 2"])
+def test_rows_can_be_sorted_and_limited(scene, words):
+    done = run(PODPROF, "top", "-p", scene("asleep").pid, "-i", "-d", "300ms", "--nonblocking",
+               *words.split())
     assert [row.total for row in tables(done.stdout)[-1].rows.values()] == [300, 200]
 
 
