@@ -51,7 +51,9 @@ class Judge:
     def _times_cheaper(self, workload):
         """If the rounds show that the glance picked the wrong peer, the worse ratio stands."""
         what = f"times less CPU a sample than the cheapest peer, {workload}"
-        bound, costs = TIMES_CHEAPER[workload][self.engine], self._peers(f.TOTAL, workload)
+        bound = TIMES_CHEAPER[workload][self.engine]
+        # A peer whose time inside the target could not be measured is charged none.
+        costs = self._peers(f.OWN, workload) | self._peers(f.TOTAL, workload)
         rival = self.rivals[workload]
         peers = {rival, min(costs, key=costs.get)} if rival in costs else ()
         ratios = [(costs[peer] / ours, label(peer.profiler)) for peer in peers
@@ -80,9 +82,11 @@ class Judge:
 
         peers = [median for key, median in self._peers(f.IMPOSSIBLE, plan.CHURN).items()
                  if key.version == plan.OLD and not key.profiler.pauses]
-        bound = ("under", _worst(min, peers)) if self.engine == READER else ("at most", 0)
+        # Where a peer has none either, nobody can have fewer.
+        fewest = _worst(min, peers) if self.engine == READER else 0
         yield Verdict("impossible stacks before 3.11, %",
-                      self._ours(f.IMPOSSIBLE, plan.CHURN, plan.OLD), *bound)
+                      self._ours(f.IMPOSSIBLE, plan.CHURN, plan.OLD),
+                      "at most" if fewest == 0 else "under", fewest)
 
     def throughput(self):
         """Gaps miss a slowdown that is spread thin, which only a high rate lifts out of noise."""
