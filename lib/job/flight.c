@@ -231,6 +231,10 @@ static void append_summary(struct job_summary *sum, const struct job_summary *wi
 	sum->own_cpu_ns += earlier.own_cpu_ns;
 	sum->program_cpu_ns += earlier.program_cpu_ns;
 	sum->resources.cpu_ns += earlier.resources.cpu_ns;
+	sum->resources.user_time += earlier.resources.user_time;
+	sum->resources.system_time += earlier.resources.system_time;
+	sum->resources.faults += earlier.resources.faults;
+	sum->resources.major_faults += earlier.resources.major_faults;
 	sum->resources.throttled_ns += earlier.resources.throttled_ns;
 	sum->resources.periods += earlier.resources.periods;
 	sum->resources.throttled_periods += earlier.resources.throttled_periods;

@@ -19,8 +19,8 @@ struct flight_times {
 
 struct flight {
 	uint64_t span_ns;
-	size_t memory_limit; /* for the windows; past it the oldest go early, but never the newest
-			      */
+	/* For the windows. Past it the oldest go early, but never the newest. */
+	size_t memory_limit;
 	const char *scratch_folder; /* NULL unless time order is wanted */
 	bool shows_dossier;
 	struct flight_times times; /* of the window under way */

@@ -5,11 +5,31 @@
 
 #define WINDOW_NS (10 * NS_PER_SECOND)
 
+/* Of each window: 1 in what is counted over it, and 2 in what is a level. */
+static const struct container_counters resources = {
+	.cpu_ns = 1,
+	.user_time = 1,
+	.system_time = 1,
+	.throttled_ns = 1,
+	.periods = 1,
+	.throttled_periods = 1,
+	.faults = 1,
+	.major_faults = 1,
+	.cpu_limit_millicores = 2,
+	.memory_bytes = 2,
+	.memory_peak_bytes = 2,
+	.memory_limit_bytes = 2,
+	.oom_kills = 2,
+};
+
 /* Window N has a sample in each of `width` functions, called N.0, N.1 and so on. */
 static void feed(struct flight *flight, unsigned number, unsigned width)
 {
 	struct summary_process process = { .pid = 7 };
 	const struct job_summary summary = { .counters.ticks = 190,
+					     .counters.dropped[DROP_LOST] = 1,
+					     .program_cpu_ns = 1,
+					     .resources = resources,
 					     .tally.counts = { 1 },
 					     .processes = &process,
 					     .process_count = 1 };
@@ -87,6 +107,21 @@ static void the_last_minute_is_kept_in_order(void **state)
 	flight_deinit(&flight);
 }
 
+static void counts_are_added_up_and_levels_are_not(void **state)
+{
+	uint64_t sums[sizeof(resources) / sizeof(uint64_t)];
+	struct flight flight;
+
+	(void)state;
+	record(&flight, 2, 1);
+	memcpy(sums, &flight.summary.resources, sizeof(sums));
+	for (size_t i = 0; i < ARRAY_LEN(sums); i++)
+		assert_int_equal(sums[i], 2);
+	assert_int_equal(flight.summary.program_cpu_ns, 2);
+	assert_int_equal(flight.summary.counters.dropped[DROP_LOST], 2);
+	flight_deinit(&flight);
+}
+
 static void windows_too_large_for_the_limit_leave_the_newest(void **state)
 {
 	struct flight flight;
@@ -104,6 +139,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_last_minute_is_kept_in_order),
+		cmocka_unit_test(counts_are_added_up_and_levels_are_not),
 		cmocka_unit_test(windows_too_large_for_the_limit_leave_the_newest),
 	};
 
