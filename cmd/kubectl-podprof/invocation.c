@@ -10,11 +10,12 @@
 #define DEFAULT_TIMEOUT "2m"
 #define FIRST_ROW_CODE 256
 
-#define ALL (VERB_RECORD | VERB_DUMP | VERB_LIST | VERB_GET | VERB_SCHEDULE | VERB_DOCTOR)
 #define SAMPLING (VERB_RECORD | VERB_SCHEDULE)
 #define VIEWING (VERB_RECORD | VERB_GET | VERB_SCHEDULE)
 #define STORED (VERB_LIST | VERB_GET)
 #define READING (VERB_RECORD | VERB_DUMP | STORED)
+#define SCHEDULING (VERB_SCHEDULE | VERB_SCHEDULE_PLAIN)
+#define ALL (READING | SCHEDULING | VERB_DOCTOR)
 
 enum destiny {
 	TO_MEMBER,
@@ -41,7 +42,8 @@ struct flag {
 
 static const struct flag flags[] = {
 	{ "selector", 'l', "LABELS", ALL, "the pods with these labels", MEMBER(selector) },
-	{ "container", 'c', "NAME", ALL & ~VERB_DOCTOR, "only this container", .destiny = TO_JOB },
+	{ "container", 'c', "NAME", READING | VERB_SCHEDULE, "only this container",
+	  .destiny = TO_JOB },
 	{ "duration", 'd', "TIME", SAMPLING, "such as 30s (the default) or 1m30s",
 	  .destiny = TO_JOB },
 	{ "rate", 'r', "HZ", SAMPLING, "samples a second (default 99)", .destiny = TO_JOB },
@@ -64,7 +66,7 @@ static const struct flag flags[] = {
 	{ "full-filenames", 0, NULL, VIEWING, "keep the whole path of library files",
 	  .destiny = TO_JOB },
 	{ "trigger", 0, "TRIGGERS", VERB_SCHEDULE, "such as 'crash cpu=80%'", MEMBER(trigger) },
-	{ "template", 0, NULL, VERB_SCHEDULE, "on the workload, which restarts its pods",
+	{ "template", 0, NULL, SCHEDULING, "on the workload, which restarts its pods",
 	  MEMBER(template) },
 	{ "since", 0, "TIME", STORED, "such as 2h, 2026-12-25 or 2026-12-25T10:15:00Z",
 	  MEMBER(since) },

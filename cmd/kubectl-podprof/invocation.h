@@ -24,7 +24,8 @@ enum verb {
 	VERB_LIST = 1 << 2,
 	VERB_GET = 1 << 3,
 	VERB_SCHEDULE = 1 << 4,
-	VERB_DOCTOR = 1 << 5,
+	VERB_SCHEDULE_PLAIN = 1 << 5, /* show and clear, which take fewer flags than set */
+	VERB_DOCTOR = 1 << 6,
 };
 
 /* Strings are borrowed from the arguments, and NULL where unset. */

@@ -19,6 +19,7 @@
 /* A kubectl that has spoken, and is still running after this long, may be asking for a login. */
 #define PROMPT_DELAY_NS (2 * NS_PER_SECOND)
 #define TURN_NS (200 * NS_PER_MS)
+#define EXIT_PAUSE_US 2000
 
 /* Standard input stays the user's, for a login that asks. Ctrl-C is for the plugin to act on. */
 __attribute__((noreturn)) static void become_kubectl(const char *const *argv, int out_fd,
@@ -128,6 +129,17 @@ static int explain_failure(const struct kubectl_child *child, struct error *err)
 	return error_set(err, code, "%.500s", text_after(text, "error: ") ?: text);
 }
 
+/* Its output ends a moment before it does, or much sooner if a wrapper has closed that. */
+static bool is_running(struct kubectl_child *child, int *ret_status)
+{
+	if (kubectl_read(child, TURN_NS))
+		return true;
+	if (child->out.failed || waitpid(child->pid, ret_status, WNOHANG) != 0)
+		return false;
+	usleep(EXIT_PAUSE_US);
+	return true;
+}
+
 /* A browser that a login opened may hold standard error for good, so its end is not waited for. */
 int kubectl_finish(struct kubectl_child *child, struct error *err)
 {
@@ -135,7 +147,7 @@ int kubectl_finish(struct kubectl_child *child, struct error *err)
 	uint64_t since_ns = clock_monotonic_ns();
 	int status = 0;
 
-	while (kubectl_read(child, TURN_NS)) {
+	while (is_running(child, &status)) {
 		uint64_t waited_ns = clock_monotonic_ns() - since_ns;
 
 		if (waited_ns > PROMPT_DELAY_NS)
@@ -149,7 +161,6 @@ int kubectl_finish(struct kubectl_child *child, struct error *err)
 	}
 	if (child->out.failed)
 		return error_set(err, -EFBIG, "kubectl's answer is too large; choose fewer pods");
-	(void)TEMP_FAILURE_RETRY(waitpid(child->pid, &status, 0));
 	child->pid = 0;
 	kubectl_read(child, 0);
 	fd_release(&child->err_fd);

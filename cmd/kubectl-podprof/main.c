@@ -69,8 +69,10 @@ static int run(const struct command *command, struct invocation *invocation,
 {
 	verb_fn *verb = command->run;
 
-	if (invocation_check(invocation, command->verb, err) < 0 ||
-	    (!verb && take_action(invocation, &verb, err) < 0) ||
+	if (!verb && take_action(invocation, &verb, err) < 0)
+		return VERB_MISUSED;
+	bool is_plain = verb == verb_schedule_show || verb == verb_schedule_clear;
+	if (invocation_check(invocation, is_plain ? VERB_SCHEDULE_PLAIN : command->verb, err) < 0 ||
 	    selection_take(selection, invocation, err) < 0)
 		return VERB_MISUSED;
 	if (*invocation->words && verb != verb_schedule_set)

@@ -36,6 +36,9 @@ def plugin(tmp_path):
     ("schedule set web 61 * * * *", "61"),
     ("schedule set web --trigger cpu=lots", "--trigger"),
     ("schedule set web-0 @hourly --template", "takes a workload"),
+    ("schedule clear web --trigger crash", "takes no --trigger"),
+    ("schedule clear web -c app", "takes no --container"),
+    ("schedule show web -d 5s", "takes no --duration"),
 ])
 def test_a_mistake_is_named(plugin, words, cause):
     done = plugin(*words.split())
@@ -47,8 +50,9 @@ def test_a_missing_kubectl_is_named(plugin):
     assert done.returncode == 1 and "put kubectl on PATH" in done.stderr
 
 
-def test_a_kubectl_that_hangs_is_not_waited_for(plugin, tmp_path):
-    (tmp_path / "kubectl").write_text("#!/bin/sh\nexec /bin/sleep 3600\n")
+@pytest.mark.parametrize("redirection", ["", ">&-"])
+def test_a_kubectl_that_hangs_is_not_waited_for(plugin, tmp_path, redirection):
+    (tmp_path / "kubectl").write_text(f"#!/bin/sh\nexec /bin/sleep 3600 {redirection}\n")
     (tmp_path / "kubectl").chmod(0o755)
     done = plugin("record", "web-0", "--timeout", "1s")
     assert done.returncode == 1 and "did not answer within 1s" in done.stderr
