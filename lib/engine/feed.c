@@ -112,11 +112,13 @@ int feed_take(struct sampler *sampler, struct sampled_process *process,
 	}
 	if (sample->time_ns > sampler->end_ns)
 		return 0;
-	if (record->result == WALK_NO_RUNTIME) {
+	/* A thread that is exiting lets go of its memory, and runs on for a moment. */
+	if (record->result == WALK_NO_RUNTIME && !runtime->ops->is_running(runtime)) {
 		process->has_lost_runtime = true;
 		return 0;
 	}
-	if (record->result == WALK_STACK || record->result == WALK_NO_FRAMES)
+	if (record->result == WALK_STACK || record->result == WALK_NO_FRAMES ||
+	    record->result == WALK_NO_RUNTIME)
 		r = take_sample(sampler, process, sample);
 	else
 		r = failure(record->result);

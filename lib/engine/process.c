@@ -242,7 +242,12 @@ void process_forget_code(struct sampled_process *process)
 
 void process_forget_names(struct sampled_process *process)
 {
-	process_forget_code(process);
+	/* Samples that are on their way through the ring still need the code that was learnt. */
+	if (process->is_fed)
+		process->runtime->ops->forget_names(process->runtime);
+	else
+		process_forget_code(process);
+	process->memo.depth = 0;
 	table_clear(&process->fed_threads);
 	for (size_t i = 0; i < process->thread_count; i++) {
 		process->threads[i].captured_ns = 0;

@@ -1,6 +1,21 @@
 #include "job/engine_choice.h"
 
+#include <fcntl.h>
+
+#include "base/file.h"
 #include "base/text.h"
+
+/* The program stamps its samples by the node's clock, which a time namespace can shift. */
+static bool has_shifted_clock(void)
+{
+	auto_buffer struct buffer text = { 0 };
+
+	if (file_read(AT_FDCWD, "/proc/self/timens_offsets", KIB, &text, NULL) < 0)
+		return false;
+
+	const char *offset = text_after(buffer_text(&text), "monotonic");
+	return offset && offset[strspn(offset, " 0")] != '\n';
+}
 
 static int open_tap(const struct job_spec *spec, struct roster *roster, struct error *err)
 {
@@ -13,6 +28,9 @@ static int open_tap(const struct job_spec *spec, struct roster *roster, struct e
 
 	if (spec->options.mode == PROFILE_WALL)
 		return error_set(err, -ENOTSUP, OPTIONS_WALL_NEEDS_READER);
+	if (has_shifted_clock())
+		return error_set(err, -ENOTSUP,
+				 "podprof is in a time namespace that shifts its clock");
 	return tap_new(&config, &roster->tap, err);
 }
 
@@ -38,11 +56,11 @@ int engine_choose(const struct job_spec *spec, struct roster *roster, struct job
 	return 0;
 }
 
-void engine_describe(const struct roster *roster, const struct tap_counters *start,
-		     struct job_summary *summary)
+struct tap_counters engine_describe(const struct roster *roster, const struct tap_counters *start,
+				    struct job_summary *summary)
 {
 	if (!roster->tap)
-		return;
+		return *start;
 
 	struct tap_counters now = tap_count(roster->tap);
 	struct engine_counters *counters = &summary->counters;
@@ -54,4 +72,5 @@ void engine_describe(const struct roster *roster, const struct tap_counters *sta
 	summary->program_cpu_ns = now.busy_ns - start->busy_ns;
 	text_copy(summary->engine_reason, sizeof(summary->engine_reason),
 		  roster->left_to_reader.text);
+	return now;
 }

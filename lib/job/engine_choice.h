@@ -9,6 +9,7 @@
 must_check int engine_choose(const struct job_spec *spec, struct roster *roster,
 			     struct job_summary *summary, struct error *err);
 
-/* Puts in what only the supervisor can count, since `*start`. Does nothing for the reader. */
-void engine_describe(const struct roster *roster, const struct tap_counters *start,
-		     struct job_summary *summary);
+/* Puts in what only the supervisor can count, since `*start`. Returns the counters as they
+ * stand. Does nothing for the reader. */
+struct tap_counters engine_describe(const struct roster *roster, const struct tap_counters *start,
+				    struct job_summary *summary);

@@ -41,6 +41,7 @@ struct job {
 	struct usage window_usage; /* at the window's start */
 	struct usage usage;
 	struct tap_counters window_tap; /* at the window's start */
+	struct tap_counters tap;
 	uint64_t usage_ns;
 
 	uint64_t launched_ns;
@@ -86,7 +87,7 @@ static void update_summary(struct job *job, bool is_final)
 		job->usage_ns = now_ns + USAGE_INTERVAL_NS;
 	}
 	usage_describe(&job->window_usage, &job->usage, &job->summary);
-	engine_describe(&job->supervisor.roster, &job->window_tap, &job->summary);
+	job->tap = engine_describe(&job->supervisor.roster, &job->window_tap, &job->summary);
 	roster_describe(&job->supervisor.roster, &job->summary);
 }
 
@@ -138,8 +139,8 @@ static void begin_window(struct job *job, const char *title, uint64_t wall_ns)
 	job->profile.memory_limit = memory_limit(job->spec) / PROFILE_SHARE - SUPERVISOR_OWN_BYTES;
 	job->summary.counters = (struct engine_counters){ 0 };
 	job->window_usage = job->usage;
-	if (job->windows > 0 && job->supervisor.roster.tap)
-		job->window_tap = tap_count(job->supervisor.roster.tap);
+	if (job->windows > 0)
+		job->window_tap = job->tap;
 	begin_timeline(job);
 	begin_chronicle(job);
 }

@@ -199,6 +199,10 @@ static void dismiss(struct roster *roster, struct member *member)
 	if (array_reserve(&roster->departed, &roster->departed_capacity, room) == 0)
 		list_process(roster->departed, &roster->departed_count, &roster->departed_omitted,
 			     &member->summary);
+	/* A worker can ask for one that it was never told of, and its PID is now free for anyone.
+	 */
+	if (roster->tap)
+		tap_let_go(roster->tap, member->id);
 	close(member->proc_fd);
 	roster->count--;
 	memmove(member, member + 1,

@@ -59,7 +59,7 @@ struct runtime_ops {
 	bool (*confirm)(struct runtime *runtime);
 
 	/* Gives the profile's number for a frame of the stack that was captured last. The answer is
-	 * cached, so call `forget` before using another profile. */
+	 * cached, so call `forget_names` before using another profile. */
 	int (*name)(struct runtime *runtime, struct raw_frame frame, struct profile *profile,
 		    uint32_t *ret);
 
@@ -73,6 +73,9 @@ struct runtime_ops {
 	int (*learn)(struct runtime *runtime, const struct walk_code *code, size_t len);
 	void (*adopt)(struct runtime *runtime, const struct walk_sample *sample);
 
+	/* Whether it is still there, and has not been shut down. */
+	bool (*is_running)(const struct runtime *runtime);
+
 	/* Whether a thread that sleeps on this futex is waiting for the global lock. */
 	bool (*lock_owns_futex)(struct runtime *runtime, uint64_t address);
 
@@ -85,9 +88,11 @@ struct runtime_ops {
 	 * version's tasks cannot be read. */
 	int (*visit_tasks)(struct runtime *runtime, const struct task_visitor *visitor);
 
-	/* The bytes that its caches hold, and the way to empty them. */
+	/* The bytes that its caches hold, and the ways to empty them: of all, or only of the
+	 * profile's numbers. */
 	size_t (*memory)(const struct runtime *runtime);
 	void (*forget)(struct runtime *runtime);
+	void (*forget_names)(struct runtime *runtime);
 
 	void (*free)(struct runtime *runtime);
 };

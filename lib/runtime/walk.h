@@ -37,7 +37,7 @@ struct walk_plan {
 enum walk_result {
 	WALK_STACK,
 	WALK_NO_FRAMES,  /* the thread runs no code of the runtime */
-	WALK_NO_RUNTIME, /* the plan no longer fits, as after an exec */
+	WALK_NO_RUNTIME, /* none in sight: after an exec, but also as a thread exits */
 	WALK_TORN,       /* the interrupt fell in the middle of a call or a yield */
 	WALK_UNREADABLE,
 	WALK_INVALID,

@@ -7,6 +7,7 @@ from subprocess import DEVNULL, PIPE
 
 import pytest
 
+from agent_fixtures import children_of, ours, summary_of
 from recording import OWN_PID_NAMESPACE, PODPROF, cpu_seconds, only_child
 from support import run, wait_for
 
@@ -43,6 +44,12 @@ def test_auto_falls_back_and_says_why(scene, recorder, capabilities, missing):
     assert summary["engine_reason"] in running.screen
 
 
+def test_auto_falls_back_where_the_clock_is_shifted(scene, record):
+    profile = record("-p", scene("spinner_among_sleepers").pid, samples=5,
+                     program=("unshare", "--time", "--monotonic=-5", PODPROF))
+    assert "time namespace" in profile.summary["engine_reason"]
+
+
 @pytest.mark.parametrize("program, mode, status, cause", [
     (holding("sys_ptrace"), "cpu", 1, "PERFMON"),
     ((PODPROF,), "wall", 2, "only the reader"),
@@ -65,6 +72,28 @@ def test_a_containers_brief_threads_are_sampled(runc, record):
     profile = record("--container", web.id, samples=100)
     assert profile.percent("burn") > 60
     assert_all_cpu_is_sampled(profile)
+
+
+def test_a_thread_that_is_caught_exiting_does_not_stop_the_sampling(runc, record):
+    web = runc.run("python3", "/workloads/scenes.py", "empty_threads")
+    wait_for(web.output, "it to start")
+    assert_all_cpu_is_sampled(record("--container", web.id, "-r", 1000, samples=500))
+
+
+def test_no_sample_is_dropped_while_a_window_is_slow_to_be_saved(agent, runc):
+    agent.start(continuous_window="1s")
+    web = runc.run("python3", "/workloads/scenes.py", "spinner_among_sleepers", hooks=agent.hooks,
+                   annotations=ours(schedule="@continuous", options="rate=99"))
+    agent.wait("profile saved")
+    [supervisor] = children_of(agent.pid)
+    with frozen(supervisor):
+        enough = cpu_seconds(web.pid) + 1.2
+        wait_for(lambda: cpu_seconds(web.pid) >= enough, "a window to end")
+    agent.wait("profile saved", count=len(agent.lines("profile saved")) + 2)
+
+    for line in agent.lines("profile saved"):
+        summary = summary_of(line["path"])
+        assert (summary["engine"], summary["samples"]["dropped"]["torn"]) == ("kernel", 0)
 
 
 def test_a_stranger_with_the_same_pid_is_not_sampled(scene, workload, record):

@@ -72,6 +72,13 @@ def brief_threads():
         start(request).join()
 
 
+def empty_threads():
+    """Much of their time goes on exiting."""
+    announce()
+    while True:
+        start(int).join()
+
+
 def pool_in_turn():
     """Each thread of a large pool is woken once, for a moment, and is otherwise parked."""
     def request(turn):

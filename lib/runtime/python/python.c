@@ -205,6 +205,13 @@ static void adopt(struct runtime *runtime, const struct walk_sample *sample)
 	};
 }
 
+static bool is_running(const struct runtime *runtime)
+{
+	const struct python_image *image = &((const struct python *)runtime)->image;
+
+	return python_word(image, image->heads[0]) != 0;
+}
+
 static bool lock_owns_futex(struct runtime *runtime, uint64_t address)
 {
 	struct python *python = (struct python *)runtime;
@@ -249,6 +256,11 @@ static void forget(struct runtime *runtime)
 	python_codes_clear(&((struct python *)runtime)->codes);
 }
 
+static void forget_names(struct runtime *runtime)
+{
+	table_clear(&((struct python *)runtime)->codes.frames);
+}
+
 static void python_free(struct runtime *runtime)
 {
 	struct python *python = (struct python *)runtime;
@@ -269,10 +281,12 @@ const struct runtime_ops runtime_python = {
 	.plan = plan,
 	.learn = learn,
 	.adopt = adopt,
+	.is_running = is_running,
 	.lock_owns_futex = lock_owns_futex,
 	.visit_variables = visit_variables,
 	.visit_tasks = visit_tasks,
 	.memory = memory,
 	.forget = forget,
+	.forget_names = forget_names,
 	.free = python_free,
 };
