@@ -55,13 +55,18 @@ void launch_restore_signals(const struct launch *launch)
 
 int launch_start(struct launch *launch, char **command, struct error *err)
 {
+	posix_spawn_file_actions_t files;
 	posix_spawnattr_t attributes;
 
+	posix_spawn_file_actions_init(&files);
+	if (launch->keeps_stdout)
+		posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
 	posix_spawnattr_init(&attributes);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 	posix_spawnattr_setsigmask(&attributes, &launch->original_mask);
-	int r = -posix_spawnp(&launch->pid, command[0], NULL, &attributes, command, environ);
+	int r = -posix_spawnp(&launch->pid, command[0], &files, &attributes, command, environ);
 	posix_spawnattr_destroy(&attributes);
+	posix_spawn_file_actions_destroy(&files);
 	if (r == 0)
 		return 0;
 

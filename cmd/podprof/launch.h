@@ -9,6 +9,7 @@
 struct launch {
 	int signal_fd; /* readable once podprof has been asked to stop */
 	sigset_t original_mask;
+	bool keeps_stdout; /* for podprof: the command's goes to standard error */
 	pid_t pid;
 };
 

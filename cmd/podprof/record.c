@@ -329,6 +329,8 @@ static int record_command(struct recording *recording, struct launch *launch)
 	struct error err = { 0 };
 
 	recording->spec.command_started_ns = clock_monotonic_ns();
+	launch->keeps_stdout =
+		text_equal(recording->output, "-") || text_equal(recording->summary, "-");
 	int r = launch_start(launch, recording->target.command, &err);
 	if (r < 0) {
 		fail(&err);

@@ -16,8 +16,8 @@
 
 #define MIN_RING_SIZE MIB
 #define MAX_RING_SIZE (8 * MIB)
-/* Room for a quarter of a second of samples that are 60 frames deep. */
-#define RING_BYTES_PER_HZ 256
+/* Room for a tenth of a second of samples that are 60 frames deep. */
+#define RING_BYTES_PER_HZ 100
 #define KERNEL_MINOR_BITS 20
 
 static const unsigned char object_file[] = {

@@ -1,6 +1,8 @@
 """Output that is empty, lost, mis-scaled or rejected, in the formats that programs read."""
 import json
 import os
+import pstats
+import re
 import signal
 import subprocess
 from collections import Counter
@@ -52,6 +54,15 @@ def read_stacks(path, name, rate=99):
             for thread, slices in read_tracks(path).items() for each in slices]
 
 
+def totals_for_people(pprof):
+    """The seconds that each of the other formats gives in all."""
+    pages = [run(PODPROF, "report", pprof, "-f", name).stdout
+             for name in ("text", "lines", "dot", "flamegraph", "html")]
+    run(PODPROF, "report", pprof, "-f", "pstats", "-o", pprof.with_suffix(".pstats"))
+    return [*(float(re.search(r"([\d.]+) s of wall time", page)[1]) for page in pages),
+            pstats.Stats(str(pprof.with_suffix(".pstats"))).total_tt]
+
+
 class Recordings:
     """One of the same target for each format, side by side."""
 
@@ -92,6 +103,7 @@ def test_five_seconds_of_wall_time_are_five_in_each_thread(scene, spawn, tmp_pat
             for thread, _, seconds in stacks:
                 by_thread[thread] += seconds
             assert list(by_thread.values()) == [approx(5, rel=0.025)] * 3
+        assert totals_for_people(recordings[rate].folder / "pprof") == [approx(15, rel=0.025)] * 6
 
 
 def test_odd_names_stay_text(script, spawn, tmp_path):

@@ -84,6 +84,12 @@ def test_a_dash_is_standard_output(workload):
     assert "work" in Profile(done.stdout).functions
 
 
+def test_a_commands_output_stays_out_of_a_profile_on_standard_output():
+    done = run(PODPROF, "record", "-f", "raw", "-o", "-", "--", DEBIAN_PYTHON, "-c",
+               "print('greetings'); sum(range(10 ** 7))")
+    assert "greetings" in done.stderr and "greetings" not in done.stdout
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_saves_what_was_gathered(workload, recorder, stop):
     running = recorder("-p", workload("split.py").pid, "-d", "1h")

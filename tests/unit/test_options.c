@@ -132,7 +132,7 @@ static const struct parse_case refusals[] = {
 	{ "soon", "unknown option \"soon\"; the options are duration, rate" },
 	{ "false", "for example, write 30s" },
 	{ "native", "unknown option \"native\"" },
-	{ "engine=kernel", "unknown option \"engine\"" },
+	{ "engine=ebpf", "the engines are auto, kernel and reader" },
 	{ "output=/tmp/x.svg", "unknown option \"output\"" },
 	{ "mode=heap", "unknown mode \"heap\"; the modes are cpu, wall, gil and memory" },
 	{ "mode=wal", "did you mean wall?" },
