@@ -103,6 +103,17 @@ static __always_inline bool copy_in(struct copy *copy, uint64_t address, uint32_
 
 #define field(type, copy, offset) (*(const type *)((copy)->bytes + (offset) % PYTHON_MAX_STRUCT))
 
+/* Whether a chain has come round. The landmark, which starts as 0, moves on at each power of two.
+ */
+static __always_inline bool is_in_circle(struct work *work, uint32_t step, uint64_t address)
+{
+	if (address == work->landmark)
+		return true;
+	if ((step & (step + 1)) == 0)
+		work->landmark = address;
+	return false;
+}
+
 /* The word at `address`, or 0 if it cannot be read. */
 static __always_inline uint64_t word(uint64_t address)
 {

@@ -85,18 +85,15 @@ struct frame_walk {
 	struct walk_sample *sample;
 };
 
-/* The landmark moves on at each power of two, so a chain that runs in a circle meets it. */
 static long frame_step(uint32_t step, const struct frame_walk *walk)
 {
 	struct work *work = walk->work;
 	struct walk_sample *sample = walk->sample;
 
-	if (work->next_frame == work->landmark) {
+	if (is_in_circle(work, step, work->next_frame)) {
 		sample->header.result = WALK_INVALID;
 		return 1;
 	}
-	if ((step & (step + 1)) == 0)
-		work->landmark = work->next_frame;
 
 	sample->header.result = take_frame(work);
 	if (sample->header.result != WALK_STACK)

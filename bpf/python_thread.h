@@ -74,7 +74,8 @@ static long search_step(uint32_t step, struct work *const *context)
 	struct work *work = *context;
 	const struct python_layout *layout = &work->plan.layout;
 
-	(void)step;
+	if (is_in_circle(work, step, work->next_state ?: work->next_interpreter))
+		return 1;
 	if (work->next_state) {
 		if (try_state(work, work->next_state))
 			return 1;
@@ -118,7 +119,7 @@ verified_once enum walk_result find_state(struct work *work, uint64_t hint)
 
 	struct work *context = work;
 	work->next_interpreter = interpreter;
-	work->next_state = 0;
+	work->next_state = work->landmark = 0;
 	bpf_loop(MAX_SEARCH_STEPS, search_step, &context, 0);
 	return work->thread_state ? WALK_STACK : WALK_NO_FRAMES;
 }

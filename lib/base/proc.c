@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "base/array.h"
 #include "base/cleanup.h"
@@ -188,6 +189,15 @@ int proc_sibling_program(const char *name, char out[PATH_MAX], struct error *err
 	if (!text_copy(slash + 1, PATH_MAX - (size_t)(slash + 1 - out), name))
 		return error_sys(err, -ENAMETOOLONG, "find %s", name);
 	return 0;
+}
+
+void proc_allow_all_descriptors(void)
+{
+	struct rlimit files = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
 }
 
 int pid_list_add(struct pid_list *list, pid_t pid)

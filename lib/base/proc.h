@@ -68,6 +68,9 @@ must_check int proc_list(int dir_fd, const char *path, struct pid_list *list, st
 /* The path of the program called `name` in the running program's own folder. */
 must_check int proc_sibling_program(const char *name, char out[PATH_MAX], struct error *err);
 
+/* Raises this process's limit on open files as far as it may. */
+void proc_allow_all_descriptors(void);
+
 must_check int pid_list_add(struct pid_list *list, pid_t pid);
 bool pid_list_has(const struct pid_list *list, pid_t pid);
 void pid_list_deinit(struct pid_list *list);

@@ -12,7 +12,9 @@ struct member {
 	bool judged;    /* the worker has said what it runs */
 	bool denied;    /* its memory could not be opened, and `summary.reason` says why */
 	bool was_opened;
-	bool contained; /* the job is a container's */
+	char opened_as[PROC_NAME_SIZE]; /* its name in the audit log, */
+	uint32_t audits;                /* and how many it has had there */
+	bool contained;                 /* the job is a container's */
 	bool exited;
 	uint64_t cpu_ns;
 };

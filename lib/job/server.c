@@ -8,6 +8,9 @@
 #include "job/diagnosis.h"
 #include "job/files.h"
 
+/* Of one process. It chooses its own name, and must not fill the log with it. */
+#define MAX_AUDITS 8
+
 struct answer {
 	struct reply reply;
 	size_t len; /* of what follows the result */
@@ -193,6 +196,21 @@ static int send_answer(int socket_fd, struct answer *answer)
 	return 0;
 }
 
+/* A container's first process is still its runtime's when it is first opened. */
+static bool is_new_to_audit(struct member *member)
+{
+	struct proc_stat stat;
+
+	if (proc_read_stat(member->proc_fd, &stat, NULL) == 0)
+		text_copy(member->summary.name, sizeof(member->summary.name), stat.name);
+	if (member->audits == MAX_AUDITS ||
+	    (member->audits > 0 && text_equal(member->opened_as, member->summary.name)))
+		return false;
+	member->audits++;
+	text_copy(member->opened_as, sizeof(member->opened_as), member->summary.name);
+	return true;
+}
+
 int server_answer(int socket_fd, struct roster *roster, const struct member **ret_opened)
 {
 	auto_answer struct answer answer = { 0 };
@@ -204,11 +222,11 @@ int server_answer(int socket_fd, struct roster *roster, const struct member **re
 		return len <= 0 ? -EPIPE : -EPROTO;
 
 	struct member *member = roster_find(roster, request.process);
-	bool was_opened = member && member->was_opened;
 
 	answer.reply.result = prepare(roster, member, &request, &answer);
 	if (answer.reply.result < 0)
 		answer_release(&answer);
-	*ret_opened = member && member->was_opened && !was_opened ? member : NULL;
+	bool has_opened = request.type == REQUEST_PROCESS && answer.reply.result == 0;
+	*ret_opened = has_opened && is_new_to_audit(member) ? member : NULL;
 	return send_answer(socket_fd, &answer);
 }

@@ -5,6 +5,7 @@
 #include "job/roster.h"
 
 /* Answers one request. Returns 0, -EPIPE once the worker has gone, or -EPROTO.
- * `*ret_opened` is the member whose memory was opened for the first time, or NULL. */
+ * `*ret_opened` is the member whose memory was opened for the first time or under a new name,
+ * or NULL. */
 must_check int server_answer(int socket_fd, struct roster *roster,
 			     const struct member **ret_opened);

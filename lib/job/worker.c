@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -49,17 +48,13 @@ static void ask_for_punctual_ticks(void)
 
 int worker_prepare(struct worker_setup *ret, struct error *err)
 {
-	struct rlimit files = { 0 };
-
 	/* Had the supervisor died before this, its socket would be closed. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (recv(WORKER_STREAM_FD, ret, sizeof(*ret), 0) != sizeof(*ret))
 		return error_set(err, -ENOTCONN, "the worker was started without a supervisor");
 
 	/* Each thread of the target takes two descriptors. */
-	getrlimit(RLIMIT_NOFILE, &files);
-	files.rlim_cur = files.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &files);
+	proc_allow_all_descriptors();
 	ask_for_punctual_ticks();
 
 	int r = ret->has_ring ? ring_open(WORKER_RING_FD, &ret->engine.ring, err) : 0;

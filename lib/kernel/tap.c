@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/proc.h"
 #include "kernel/events.h"
 
 /* The timer runs faster by one part in this many. Work that has the very same period then drifts
@@ -57,6 +58,7 @@ int tap_new(const struct tap_config *config, struct tap **ret, struct error *err
 		return error_no_memory(err);
 	tap->config = *config;
 	tap->stride = 1;
+	proc_allow_all_descriptors(); /* each thread or CPU takes one */
 	tap->is_on_cpus = config->cgroup_fd >= 0;
 
 	int r = events_check(err);
@@ -246,6 +248,9 @@ static int reopen(struct tap *tap, struct error *err)
 
 int tap_tend(struct tap *tap, uint64_t own_cpu_ns, struct error *err)
 {
+	/* A move to the CPUs that failed has left every process without events. */
+	if (tap->is_on_cpus && tap->count > 0 && tap->cpu_events.count == 0)
+		return open_on_cpus(tap, err);
 	if (tap->config.on_faults)
 		return 0;
 
