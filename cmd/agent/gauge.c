@@ -1,7 +1,5 @@
 #include "gauge.h"
 
-#include <sys/resource.h>
-
 #include "base/cleanup.h"
 #include "launch.h"
 
@@ -60,17 +58,6 @@ static int watch_first_process(struct gauge *gauge, struct error *err)
 				  EPOLLIN, on_ended, gauge, err);
 }
 
-/* A gauge takes up to seven descriptors, and a node may have hundreds of containers. */
-static void allow_more_files(void)
-{
-	struct rlimit files;
-
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < files.rlim_max) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
-}
-
 int gauge_open(struct gauge *gauge, struct tracker *tracker, const char *name, const char *id,
 	       struct error *err)
 {
@@ -84,7 +71,8 @@ int gauge_open(struct gauge *gauge, struct tracker *tracker, const char *name, c
 
 	const struct container_ref ref = { id, grant.pid, grant.start_ticks,
 					   tracker->agent->config->cgroup_root };
-	allow_more_files();
+	/* A gauge takes up to seven descriptors, and a node may have hundreds of containers. */
+	proc_allow_all_descriptors();
 	r = container_open(&ref, &gauge->container, err);
 	if (r == 0)
 		r = watch_first_process(gauge, err);

@@ -1,8 +1,10 @@
 #include "base/proc.h"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "base/array.h"
 #include "base/cleanup.h"
@@ -189,6 +191,15 @@ int proc_sibling_program(const char *name, char out[PATH_MAX], struct error *err
 	if (!text_copy(slash + 1, PATH_MAX - (size_t)(slash + 1 - out), name))
 		return error_sys(err, -ENAMETOOLONG, "find %s", name);
 	return 0;
+}
+
+bool proc_has_capability(int capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	syscall(SYS_capget, &header, sets);
+	return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
 void proc_allow_all_descriptors(void)

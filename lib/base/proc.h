@@ -68,6 +68,9 @@ must_check int proc_list(int dir_fd, const char *path, struct pid_list *list, st
 /* The path of the program called `name` in the running program's own folder. */
 must_check int proc_sibling_program(const char *name, char out[PATH_MAX], struct error *err);
 
+/* Whether this process holds the capability, such as CAP_SYS_PTRACE. */
+bool proc_has_capability(int capability);
+
 /* Raises this process's limit on open files as far as it may. */
 void proc_allow_all_descriptors(void);
 

@@ -1,12 +1,13 @@
 #include "job/diagnosis.h"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <string.h>
-#include <sys/capability.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/proc.h"
 #include "base/text.h"
 
 #define HOW_TO_ADD "securityContext.capabilities.add in a pod, --cap-add for Docker, or use sudo"
@@ -21,17 +22,6 @@ static bool is_in_namespace(const char *link, ino_t inode)
 	struct stat namespace;
 
 	return stat(link, &namespace) < 0 || namespace.st_ino == inode;
-}
-
-static bool has_capability(cap_value_t capability)
-{
-	cap_flag_value_t value = CAP_CLEAR;
-	cap_t held = cap_get_proc();
-
-	if (held)
-		cap_get_flag(held, capability, CAP_EFFECTIVE, &value);
-	cap_free(held);
-	return value == CAP_SET;
 }
 
 /* Leaves "" if there is no such file. */
@@ -59,9 +49,9 @@ void diagnosis_read_rights(struct reader_rights *ret)
 	char text[DIAGNOSIS_LABEL_SIZE];
 
 	*ret = (struct reader_rights){
-		.sys_ptrace = has_capability(CAP_SYS_PTRACE),
-		.dac_read_search =
-			has_capability(CAP_DAC_READ_SEARCH) || has_capability(CAP_DAC_OVERRIDE),
+		.sys_ptrace = proc_has_capability(CAP_SYS_PTRACE),
+		.dac_read_search = proc_has_capability(CAP_DAC_READ_SEARCH) ||
+				   proc_has_capability(CAP_DAC_OVERRIDE),
 		.user_namespace = !is_in_namespace("/proc/self/ns/user", HOST_USER_NAMESPACE),
 	};
 	read_line(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", text);

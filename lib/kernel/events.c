@@ -1,9 +1,9 @@
 #include "kernel/events.h"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <linux/perf_event.h>
 #include <sched.h>
-#include <sys/capability.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
@@ -44,22 +44,11 @@ static long paranoia(void)
 	return strtol(buffer_text(&text), NULL, 10);
 }
 
-static bool has_capability(cap_value_t capability)
-{
-	cap_flag_value_t value = CAP_CLEAR;
-	cap_t held = cap_get_proc();
-
-	if (held)
-		cap_get_flag(held, capability, CAP_EFFECTIVE, &value);
-	cap_free(held);
-	return value == CAP_SET;
-}
-
 /* An event on a CPU that is never enabled does nothing, but takes every right that any will. */
 int events_check(struct error *err)
 {
 	/* A seccomp filter may punish the mere attempt. */
-	if (!has_capability(CAP_PERFMON) && !has_capability(CAP_SYS_ADMIN))
+	if (!proc_has_capability(CAP_PERFMON) && !proc_has_capability(CAP_SYS_ADMIN))
 		return error_set(err, -EPERM, "podprof lacks the capabilities PERFMON and BPF");
 
 	auto_close int fd = open_event(0, ANY, MAX(sched_getcpu(), 0), 0);

@@ -176,7 +176,7 @@ def assert_granted_until_deleted(cluster, pod):
     assert {(id, grant["container"], grant["namespace"], grant["pod_uid"], grant["image"])
             for id, grant in grants_of(cluster, metadata["name"]).items()} == {
         (status["containerID"].removeprefix("containerd://"), status["name"], metadata["namespace"],
-         metadata["uid"], pods.APP_IMAGE) for status in pod["status"]["containerStatuses"]}
+         metadata["uid"], status["image"]) for status in pod["status"]["containerStatuses"]}
     cluster.kubectl("delete", "pod", "--namespace", metadata["namespace"], metadata["name"])
     wait_for(lambda: not grants_of(cluster, metadata["name"]), "its grants to go")
 

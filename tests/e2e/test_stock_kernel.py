@@ -21,12 +21,19 @@ def in_command():
         sum(range(1000))
 in_command()
 """
+# It grows once podprof has an event for it, and ends without giving anything back.
 GROWING = """
-import time
+import os, time
+def is_watched():
+    held = os.popen(f"ls -l /proc/{os.getppid()}/fd").read()
+    return "bpf-prog" in held and "perf_event" in held
 def in_grower(kept):
     while len(kept) < 100:
         kept.append(b"x" * 200000)
         time.sleep(0.01)
+    os._exit(0)
+while not is_watched():
+    pass
 in_grower([])
 """
 READING = ("sys_ptrace", "dac_read_search")

@@ -119,9 +119,15 @@ def start_chromium():
 
 
 @pytest.fixture(scope="session")
-def chromium():
+def chromium_session():
     with start_chromium() as driver:
         yield driver
+
+
+@pytest.fixture
+def chromium(chromium_session):
+    yield chromium_session
+    chromium_session.get("about:blank")  # a page that is left open may go on drawing
 
 
 @pytest.fixture

@@ -239,7 +239,9 @@ static int refresh(struct python_codes *codes, uint64_t address, uint64_t now_ns
 
 static bool assume(struct python_codes *codes, struct python_code *code, uint64_t now_ns)
 {
-	if (!codes->may_assume || code->address_reused || !(code->header.flags & FLAG_FUNCTION) ||
+	bool lasts = code->header.flags & FLAG_FUNCTION || code->has_been_root;
+
+	if (!codes->may_assume || code->address_reused || !lasts ||
 	    code->checked_ns < code->loaded_ns + YOUNG_NS || now_ns > code->checked_ns + RECENT_NS)
 		return false;
 	if (code->is_assumed)
@@ -261,6 +263,14 @@ int python_codes_get(struct python_codes *codes, uint64_t address, uint64_t now_
 	if (r == 0)
 		*ret = entry;
 	return r;
+}
+
+void python_codes_note_root(struct python_codes *codes, uint64_t address)
+{
+	struct python_code *entry = table_find(&codes->by_address, &address);
+
+	if (entry)
+		entry->has_been_root = true;
 }
 
 bool python_codes_confirm(struct python_codes *codes, uint64_t now_ns)

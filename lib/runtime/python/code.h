@@ -37,7 +37,8 @@ struct python_code {
 	uint64_t loaded_ns;
 	uint64_t checked_ns;
 	bool address_reused;
-	bool is_assumed; /* it has been used since that check */
+	bool has_been_root; /* of a stack, as a program's main module is for all its life */
+	bool is_assumed;    /* it has been used since that check */
 };
 
 struct python_codes {
@@ -68,6 +69,8 @@ size_t python_codes_memory(const struct python_codes *codes);
  * -ENOMEM, or target_read's errors. */
 must_check int python_codes_get(struct python_codes *codes, uint64_t address, uint64_t now_ns,
 				const struct python_code **ret);
+
+void python_codes_note_root(struct python_codes *codes, uint64_t address);
 
 /* Checks every entry that was assumed to hold. Returns whether they all did, since the last call.
  */

@@ -127,6 +127,20 @@ static int fetch(struct python_chain *chain, uint64_t address, struct python_fra
 	return read_alone(chain->image, address, ret);
 }
 
+/* Nothing in the chunks can lie below the first frame of the first. */
+static void note_floor(struct python_chain *chain)
+{
+	const struct python_frame *root = chain->count ? &chain->frames[chain->count - 1] : NULL;
+
+	if (root &&
+	    root->address <=
+		    chain->newest.start + chain->image->layout.chunk.data + sizeof(uint64_t) &&
+	    root->address > chain->newest.start) {
+		chain->root = root->address;
+		chain->floor = root->previous;
+	}
+}
+
 static int follow(struct python_chain *chain, uint64_t address)
 {
 	struct cycle_watch watch = { 0 };
@@ -148,9 +162,14 @@ static int follow(struct python_chain *chain, uint64_t address)
 			return 0;
 		} else {
 			chain->frames[chain->count++] = frame;
+			if (frame.address == chain->root && address == chain->floor)
+				return 0;
 		}
 	}
-	return address ? -EINVAL : 0;
+	if (address)
+		return -EINVAL;
+	note_floor(chain);
+	return 0;
 }
 
 int python_chain_copy(struct python_chain *chain, const struct python_image *image,

@@ -41,6 +41,8 @@ struct python_chain {
 	struct python_window newest; /* the current chunk, and a little past its top */
 	struct python_window older;
 	uint64_t innermost;
+	/* The last chain's first frame, and the shim below it, which led to no further frame. */
+	uint64_t root, floor;
 	size_t count;
 	bool truncated;
 	struct python_frame frames[RAW_STACK_MAX_DEPTH]; /* innermost first; no shims */

@@ -66,6 +66,8 @@ static int read_stack(struct python *python, const struct python_thread *state,
 			    ?: python_stack_build(&chain, &python->codes, now_ns, ret);
 	else
 		r = python_frame_objects_read(&python->codes, innermost, now_ns, ret);
+	if (r == 0 && !ret->truncated)
+		python_codes_note_root(&python->codes, ret->frames[0].code);
 	ret->epoch = python->codes.replacements;
 	return r < 0 ? r : python_codes_check_since(&python->codes, now_ns);
 }
