@@ -38,6 +38,13 @@ struct work {
 	struct walk_code record;
 };
 
+/* From 3.11, a copy of the chunk in which the thread's newest frames lie. */
+#define WINDOW_SIZE (16 * 1024)
+struct window {
+	uint64_t start, len;
+	uint8_t bytes[WINDOW_SIZE + sizeof(struct copy)];
+};
+
 #define ARRAY(map_type, name, value_type, count)        \
 	struct {                                        \
 		__uint(type, map_type);                 \
@@ -61,6 +68,7 @@ ARRAY(BPF_MAP_TYPE_ARRAY, hints, struct hint, HINT_SLOTS);
 /* The keys of code that the worker has. One that is displaced is merely sent again. */
 ARRAY(BPF_MAP_TYPE_ARRAY, sent, uint64_t, SENT_SLOTS);
 ARRAY(BPF_MAP_TYPE_PERCPU_ARRAY, work_map, struct work, 1);
+ARRAY(BPF_MAP_TYPE_PERCPU_ARRAY, window_map, struct window, 1);
 ARRAY(BPF_MAP_TYPE_PERCPU_ARRAY, sample_map, struct walk_sample, 1);
 
 struct {

@@ -143,11 +143,11 @@ verified_once int send_code(struct work *work)
 }
 
 /* Leaves the header of the code object at `address`, and its key, in `work`. */
-static __always_inline enum walk_result take_code(struct work *work, uint64_t address)
+verified_once enum walk_result take_code(struct work *work, uint64_t address)
 {
 
-	if (address == work->code_address)
-		return WALK_STACK;
+	if (!work)
+		return WALK_INVALID;
 	if (!copy_in(&work->code, address, work->plan.layout.code.size))
 		return WALK_UNREADABLE;
 	work->code_address = address;

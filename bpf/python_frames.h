@@ -7,31 +7,29 @@
 #define NOT_SHOWN (-1)     /* the position of a shim, or of a frame that is still being set up */
 
 /* From 3.11 a frame points at its instruction; without a GIL, in the thread's own copy of them. */
-verified_once enum walk_result find_position(struct work *work)
+static __always_inline enum walk_result find_position(struct work *work, const struct copy *frame)
 {
-	if (!work)
-		return WALK_INVALID;
-
 	const struct python_layout *layout = &work->plan.layout;
+
 	if (!field_exists(layout->frame.instruction)) {
-		int64_t instruction = field(int32_t, &work->frame, layout->frame.last_instruction);
+		int64_t instruction = field(int32_t, frame, layout->frame.last_instruction);
 
 		work->position = instruction < 0 ? 0 : instruction * layout->value.instruction_size;
 		return WALK_STACK;
 	}
 
 	uint64_t start = work->code_address + layout->code.instructions;
-	int32_t copy = field(int32_t, &work->frame, layout->frame.copy);
+	int32_t copy = field(int32_t, frame, layout->frame.copy);
 	if (field_exists(layout->frame.copy) && copy > 0)
 		start = word(field(uint64_t, &work->code, layout->code.copies) +
 			     (1 + (uint64_t)copy) * sizeof(uint64_t));
 
-	int64_t offset = field(int64_t, &work->frame, layout->frame.instruction) - (int64_t)start;
+	int64_t offset = field(int64_t, frame, layout->frame.instruction) - (int64_t)start;
 	int64_t first = field(int32_t, &work->code, layout->code.first_traceable);
 	if (offset < -PYTHON_CODE_UNIT ||
 	    offset >= field(int64_t, &work->code, layout->object.item_count) * PYTHON_CODE_UNIT)
 		return WALK_TORN;
-	if (field(uint8_t, &work->frame, layout->frame.owner) == layout->value.generator_owner)
+	if (field(uint8_t, frame, layout->frame.owner) == layout->value.generator_owner)
 		first = 0;
 	if (offset >= first * PYTHON_CODE_UNIT)
 		work->position = offset;
@@ -50,20 +48,31 @@ static __always_inline bool has_just_yielded(struct work *work, uint8_t owner)
 			       sizeof(uint64_t);
 }
 
-/* Leaves the frame's code and position in `work`, and moves on to its caller. */
-verified_once enum walk_result take_frame(struct work *work)
+static __always_inline const struct copy *fetch_frame(struct work *work,
+						      const struct window *window)
 {
-	if (!work)
-		return WALK_INVALID;
+	uint64_t offset = work->next_frame - window->start;
+	uint32_t size = work->plan.layout.frame.locals;
 
+	if (offset < window->len && offset + size <= window->len)
+		return (const struct copy *)(window->bytes + offset % WINDOW_SIZE);
+	return copy_in(&work->frame, work->next_frame, size) ? &work->frame : NULL;
+}
+
+/* Leaves the frame's code and position in `work`, and moves on to its caller. A kernel's defences
+ * make each call dear, so the common frame takes none. */
+static __always_inline enum walk_result take_frame(struct work *work, const struct window *window)
+{
 	const struct python_layout *layout = &work->plan.layout;
-	if (!copy_in(&work->frame, work->next_frame, layout->frame.locals))
+	const struct copy *frame = fetch_frame(work, window);
+
+	if (!frame)
 		return WALK_UNREADABLE;
-	work->next_frame = field(uint64_t, &work->frame, layout->frame.previous);
+	work->next_frame = field(uint64_t, frame, layout->frame.previous);
 	work->position = NOT_SHOWN;
 
 	if (field_exists(layout->frame.owner)) {
-		uint8_t owner = field(uint8_t, &work->frame, layout->frame.owner);
+		uint8_t owner = field(uint8_t, frame, layout->frame.owner);
 
 		if (owner >= layout->value.first_shim_owner)
 			return WALK_STACK;
@@ -72,17 +81,18 @@ verified_once enum walk_result take_frame(struct work *work)
 	}
 
 	/* The newest versions clear the innermost frame as it ends. */
-	uint64_t code = field(uint64_t, &work->frame, layout->frame.code) & ~REFERENCE_TAG;
+	uint64_t code = field(uint64_t, frame, layout->frame.code) & ~REFERENCE_TAG;
 	if (!code)
 		return work->code_address ? WALK_TORN : WALK_STACK;
 
-	enum walk_result result = take_code(work, code);
-	return result != WALK_STACK ? result : find_position(work);
+	enum walk_result result = code == work->code_address ? WALK_STACK : take_code(work, code);
+	return result != WALK_STACK ? result : find_position(work, frame);
 }
 
 struct frame_walk {
 	struct work *work;
 	struct walk_sample *sample;
+	struct window *window;
 };
 
 static long frame_step(uint32_t step, const struct frame_walk *walk)
@@ -95,7 +105,7 @@ static long frame_step(uint32_t step, const struct frame_walk *walk)
 		return 1;
 	}
 
-	sample->header.result = take_frame(work);
+	sample->header.result = take_frame(work, walk->window);
 	if (sample->header.result != WALK_STACK)
 		return 1;
 	if (work->position != NOT_SHOWN)
@@ -104,12 +114,35 @@ static long frame_step(uint32_t step, const struct frame_walk *walk)
 	return !work->next_frame || sample->depth >= WALK_MAX_DEPTH;
 }
 
-static __always_inline void copy_frames(struct work *work, struct walk_sample *sample)
+/* If it cannot be read, its frames are read one by one. */
+static __always_inline void fill_window(struct window *window, const struct work *work)
 {
+	const struct python_layout *layout = &work->plan.layout;
+
+	window->len = 0;
+	if (!field_exists(layout->thread.chunk))
+		return;
+	window->start = field(uint64_t, &work->state, layout->thread.chunk);
+
+	uint64_t len = at_most(field(uint64_t, &work->state, layout->thread.top) - window->start,
+			       WINDOW_SIZE);
+	if (bpf_probe_read_user(window->bytes, len, (void *)window->start) == 0)
+		window->len = len;
+}
+
+verified_once int copy_frames(struct work *work, struct walk_sample *sample)
+{
+	struct window *window = row(&window_map, 0);
+
+	if (!work || !sample || !window)
+		return 0;
+	fill_window(window, work);
 	work->landmark = work->code_address = work->file_address = 0;
 	/* Each frame has at most one shim. */
-	bpf_loop(2 * WALK_MAX_DEPTH + 2, frame_step, &(struct frame_walk){ work, sample }, 0);
+	bpf_loop(2 * WALK_MAX_DEPTH + 2, frame_step, &(struct frame_walk){ work, sample, window },
+		 0);
 	sample->truncated = work->next_frame != 0;
 	if (sample->header.result == WALK_STACK && sample->depth == 0)
 		sample->header.result = WALK_NO_FRAMES;
+	return 0;
 }

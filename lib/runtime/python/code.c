@@ -253,10 +253,24 @@ static bool assume(struct python_codes *codes, struct python_code *code, uint64_
 	return true;
 }
 
+/* A recursion asks for the same one many times over. */
+static struct python_code *find(struct python_codes *codes, uint64_t address)
+{
+	struct table *table = &codes->by_address;
+	struct python_code *entry =
+		codes->last < table->count ? table_row(table, codes->last) : NULL;
+
+	if (!entry || entry->address != address)
+		entry = table_find(table, &address);
+	if (entry)
+		codes->last = table_number(table, entry);
+	return entry;
+}
+
 int python_codes_get(struct python_codes *codes, uint64_t address, uint64_t now_ns,
 		     const struct python_code **ret)
 {
-	struct python_code *entry = table_find(&codes->by_address, &address);
+	struct python_code *entry = find(codes, address);
 	bool is_known = entry && (entry->checked_ns == now_ns || assume(codes, entry, now_ns));
 
 	int r = is_known ? 0 : refresh(codes, address, now_ns, &entry);

@@ -45,6 +45,7 @@ struct python_codes {
 	const struct python_image *image;
 	uint64_t code_type;
 	struct table by_address;
+	size_t last;         /* the row that was found last */
 	struct table frames; /* the profile's number for each place that has been named */
 	uint64_t serials;
 	size_t content_bytes;

@@ -9,7 +9,7 @@ static enum lock_state judge_holder(uint64_t holder, const struct python_thread 
 	return !holder ? LOCK_FREE : holder == state->address ? LOCK_HELD : LOCK_TAKEN;
 }
 
-enum lock_state python_gil_state(const struct python_image *image,
+static enum lock_state read_lock(const struct python_image *image,
 				 const struct python_thread *state)
 {
 	const struct python_layout *layout = &image->layout;
@@ -62,10 +62,38 @@ bool python_gil_owns_futex(const struct python_image *image, const struct python
 	return false;
 }
 
-bool python_is_collecting(const struct python_image *image, const struct python_thread *state)
+static uint64_t find_collector(const struct python_image *image, const struct python_thread *state)
 {
 	uint32_t field = image->layout.interpreter.collecting;
-	uint64_t address = field_exists(field) ? state->interpreter + field : image->collecting;
 
-	return address && (int32_t)python_word(image, address) == 1;
+	return field_exists(field) ? state->interpreter + field : image->collecting;
+}
+
+static struct python_locks read_locks(const struct python_image *image,
+				      const struct python_thread *state)
+{
+	uint64_t collector = find_collector(image, state);
+
+	return (struct python_locks){
+		.is_collecting = collector && (int32_t)python_word(image, collector) == 1,
+		.gil = read_lock(image, state),
+	};
+}
+
+/* From 3.12 the two lie close together, and one read does for both. */
+struct python_locks python_locks_read(const struct python_image *image,
+				      const struct python_thread *state)
+{
+	uint8_t bytes[KIB];
+	uint64_t start = find_collector(image, state);
+	uint64_t len = state->gil + image->layout.gil.locked + sizeof(int32_t) - start;
+
+	if (image->layout.free_threaded || state->gil < start || len > sizeof(bytes) ||
+	    target_read(image->target, start, bytes, len) < 0)
+		return read_locks(image, state);
+
+	struct python_image copied = *image;
+	copied.target = &(struct target){ .pieces = &(struct target_piece){ start, bytes, len },
+					  .piece_count = 1 };
+	return read_locks(&copied, state);
 }

@@ -4,13 +4,16 @@
 #include "runtime/python/threads.h"
 #include "runtime/runtime.h"
 
-/* Without a GIL, every thread that is running Python code counts as holding it. */
-enum lock_state python_gil_state(const struct python_image *image,
-				 const struct python_thread *state);
+struct python_locks {
+	/* Without a GIL, every thread that was running Python code at its last read holds it. */
+	enum lock_state gil;
+	bool is_collecting; /* garbage, in the thread's interpreter. It is the GIL's holder that
+			       does. */
+};
+
+struct python_locks python_locks_read(const struct python_image *image,
+				      const struct python_thread *state);
 
 /* Whether a thread that sleeps on this futex is waiting for a GIL. */
 bool python_gil_owns_futex(const struct python_image *image, const struct python_threads *threads,
 			   uint64_t address);
-
-/* Whether the thread's interpreter is collecting garbage. It is the GIL's holder that does. */
-bool python_is_collecting(const struct python_image *image, const struct python_thread *state);

@@ -79,9 +79,9 @@ static int capture_state(struct python *python, const struct python_thread *list
 	struct python_thread *state = &python->captured;
 
 	*state = *listed;
-	bool is_collecting = python_is_collecting(image, state);
+	struct python_locks locks = { 0 };
 	if (!image->layout.free_threaded)
-		ret->lock = python_gil_state(image, state);
+		locks = python_locks_read(image, state);
 
 	int r = python_thread_read(state, image);
 	if (r == -ESRCH)
@@ -90,8 +90,9 @@ static int capture_state(struct python *python, const struct python_thread *list
 		return -ENOENT; /* it has been freed */
 
 	if (image->layout.free_threaded)
-		ret->lock = python_gil_state(image, state);
-	ret->is_collecting = is_collecting && ret->lock == LOCK_HELD;
+		locks = python_locks_read(image, state);
+	ret->lock = locks.gil;
+	ret->is_collecting = locks.is_collecting && ret->lock == LOCK_HELD;
 	return read_stack(python, state, ret);
 }
 
