@@ -51,8 +51,9 @@ def _own_us(trial):
 
 
 def _inside_us(trial):
-    gauged = trial.gauged
-    return gauged and 1e6 * max(gauged.gap_share, 0) / gauged.samples_per_second
+    """Noise must not make it less than the BPF program is known to have taken."""
+    gauged, least = trial.gauged, trial.output.program_seconds / trial.output.samples
+    return gauged and 1e6 * max(gauged.gap_share / gauged.samples_per_second, least)
 
 
 def _is_possible(stack):

@@ -51,7 +51,7 @@ class Plan:
     def _gauge(self, workload, version, profiler):
         """Most of the kernel engine's cost is inside the target, so it is measured for longer."""
         return Case(GAUGES[workload], version, (profiler,),
-                    self.brief * (1.5 if profiler == KERNEL else 0.5))
+                    self.brief * (2 if profiler == KERNEL else 0.5))
 
     def _find_rival(self, workload):
         """There is no time to run every peer for long, so a glance picks the one to beat."""

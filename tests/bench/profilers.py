@@ -17,6 +17,7 @@ class Output:
     dropped: float  # stacks that it says it could not read
     seconds: float = None  # for how long it says it sampled
     ticks: int = None  # only where the clock, and not CPU time, drives them
+    program_seconds: float = 0  # inside the target, by the kernel engine's own clock
 
 
 def read_stacks(lines, function_pattern):
@@ -66,7 +67,8 @@ class Podprof(Profiler):
         return Output(read_stacks(lines, r"(?!process )(.*?)(?: \(.*\))?"),
                       summary["samples"]["kept"], sum(summary["samples"]["dropped"].values()),
                       summary["duration_seconds"],
-                      summary["rate"]["ticks"] if self.name == "reader" else None)
+                      summary["rate"]["ticks"] if self.name == "reader" else None,
+                      summary["podprof"].get("bpf_cpu_seconds", 0))
 
 
 class PySpy(Profiler):
