@@ -2,6 +2,8 @@
 #   test, test-full, lint, format    mk/test.mk, mk/lint.mk
 #   image, push, deploy              mk/image.mk, which has demo-cluster too
 #   install, uninstall               mk/install.mk
+#   dist, deb, test-fresh            mk/release.mk
+#   test-arm64                       mk/arm64.mk
 #   demo                             mk/demo.mk
 #   bench                            mk/bench.mk
 
@@ -11,16 +13,30 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
-WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings \
+CFLAGS ?= -g
+# With a compiler that warns of more than ours, build with WERROR empty.
+WERROR ?= -Werror
+WARNINGS := -Wall -Wextra $(WERROR) -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings \
 	-Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith -Wimplicit-fallthrough
 # SANITIZE=address,undefined builds with those sanitizers.
 SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+BRANCH_PROTECTION.x86_64 := -fcf-protection
+BRANCH_PROTECTION.aarch64 := -mbranch-protection=standard
+# Fortifying needs the optimiser, hides faults from a sanitizer, and may be set only once.
+NO_FORTIFY := $(SANITIZE)$(filter -O0,$(lastword $(filter -O%,$(CFLAGS))))$(findstring \
+	_FORTIFY_SOURCE,$(CPPFLAGS) $(CFLAGS))
+# A packager's flags come after these, so they remove only what they name.
+HARDENING := -O2 $(if $(NO_FORTIFY),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2) -fPIE \
+	-fstack-protector-strong -fstack-clash-protection $(BRANCH_PROTECTION.$(MACHINE))
+
 ALL_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DPODPROF_VERSION='"$(VERSION)"' \
 	-Ilib -I$(BUILD)/gen $(CPPFLAGS)
-ALL_CFLAGS := $(WARNINGS) -fPIE -fstack-protector-strong -fstack-clash-protection \
-	-ffunction-sections -fdata-sections $(SANITIZE_FLAGS) $(CFLAGS)
-ALL_LDFLAGS := -Wl,--as-needed,--gc-sections,-z,relro,-z,now $(SANITIZE_FLAGS) $(LDFLAGS)
+ALL_CFLAGS := $(WARNINGS) $(HARDENING) -ffunction-sections -fdata-sections \
+	$(SANITIZE_FLAGS) $(CFLAGS)
+ALL_LDFLAGS := -pie -Wl,--as-needed,--gc-sections,-z,relro,-z,now,-z,noexecstack \
+	$(SANITIZE_FLAGS) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 
@@ -56,7 +72,9 @@ $(eval $(call program,podprof,cmd/podprof,$(JOB_LIBS) $(STORE_LIBS) -lncursesw -
 $(eval $(call program,podprof-agent,cmd/agent,$(ALL_LIBS)))
 $(eval $(call program,podprof-job,cmd/job,$(JOB_LIBS)))
 # The hook runs on the host, whatever its libc. Sanitizers cannot be linked statically.
-$(eval $(call program,podprof-hook,hook,$(if $(SANITIZE),,-static) -lyajl_s))
+$(eval $(call program,podprof-hook,hook,-lyajl_s))
+$(BUILD)/podprof-hook: ALL_LDFLAGS := $(if $(SANITIZE),-pie,-static-pie) \
+	$(filter-out -pie,$(ALL_LDFLAGS))
 
 # The runtime wrapper is the hook under another name.
 PROGRAMS += $(BUILD)/podprof-runc

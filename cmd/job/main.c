@@ -22,6 +22,8 @@ int main(int argc, char **argv)
 		work();
 	if (argc == 2 && text_equal(argv[1], SUPERVISE_ROLE))
 		return supervise_main();
+	if (argc == 2 && (text_equal(argv[1], "--version") || text_equal(argv[1], "-V")))
+		return puts(WORKER_PROGRAM " " PODPROF_VERSION) < 0;
 	fputs("podprof-job is internal to podprof; see `podprof --help`\n", stderr);
 	return EXIT_USAGE;
 }
