@@ -296,4 +296,6 @@ void dump_list_gaps(const struct dump_page *page, struct buffer *out)
 			      summary_dropped(summary));
 	if (summary->counters.tasks_unsupported > 0)
 		buffer_puts(out, SUMMARY_NO_TASKS "\n");
+	if (summary->counters.variables_unsupported > 0)
+		buffer_puts(out, SUMMARY_NO_VARIABLES "\n");
 }

@@ -20,5 +20,8 @@ struct engine_counters {
 	uint64_t truncated;         /* samples whose stack was cut at PROFILE_MAX_DEPTH */
 	uint64_t overflowed;        /* samples filed under one mark, as the job's memory was full */
 	uint64_t tasks_unsupported; /* times that tasks were asked of a runtime that has none */
+	uint64_t variables_unsupported; /* the same of variables */
+	uint64_t lock_unsupported;      /* and of a global lock */
+	uint64_t unplanned; /* times that the reader took a runtime that has no kernel plan */
 	uint64_t dropped[DROP_REASON_COUNT];
 };

@@ -248,6 +248,7 @@ static int sample_process(struct sampler *sampler, struct sampled_process *proce
 {
 	const struct engine_config *config = sampler->config;
 
+	sampler->counters.unplanned += !process->runtime->ops->plan;
 	int r = process_refresh(process, sampler->now_ns);
 	if (r == 0 && config->mode == PROFILE_MEMORY)
 		r = mode_memory_tick(sampler, process);
@@ -339,11 +340,14 @@ static void set_clock(struct engine *engine)
 {
 	const struct engine_config *config = &engine->config;
 	bool is_needed = !config->ring;
+	bool all_are_fed = config->ring;
 	uint32_t rate_hz = config->rate_hz;
 
-	for (const struct sampled_process *p = engine->processes; p && !is_needed; p = p->next)
-		is_needed = needs_ticks(engine, p);
-	if (config->ring && config->mode == PROFILE_GIL)
+	for (const struct sampled_process *p = engine->processes; p && config->ring; p = p->next) {
+		is_needed |= needs_ticks(engine, p);
+		all_are_fed &= !p->runtime || p->is_fed;
+	}
+	if (all_are_fed && config->mode == PROFILE_GIL)
 		rate_hz = MIN(rate_hz, IDLE_HOLDER_RATE_HZ);
 	if (is_needed && !engine->is_ticking)
 		ticker_init(&engine->ticker, rate_hz, config->cpu_budget,

@@ -13,6 +13,8 @@ void feed_begin(struct sampled_process *process)
 {
 	struct walk_plan plan = { 0 };
 
+	if (!process->runtime->ops->plan)
+		return;
 	if (process->fed_threads.row_size == 0)
 		table_init(&process->fed_threads, sizeof(uint32_t), sizeof(struct fed_thread));
 	process->runtime->ops->plan(process->runtime, &plan);

@@ -5,7 +5,7 @@
 #include "engine/sampler.h"
 
 /* Asks the supervisor to have an attached process sampled by the program, with every piece of code
- * sent anew. If it cannot be, the process is left to the reader. */
+ * sent anew. If it cannot be, or its runtime has no plan, the process is left to the reader. */
 void feed_begin(struct sampled_process *process);
 
 /* Takes one of the process's records. */

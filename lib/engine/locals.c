@@ -59,6 +59,10 @@ void locals_send(struct sampler *sampler, const struct sampled_process *process,
 		.visit = send_variable,
 	};
 
+	if (!runtime->ops->visit_variables) {
+		sampler->counters.variables_unsupported++;
+		return;
+	}
 	send_record(&sending, VARIABLES_BEGIN, "", "");
 	if (thread->stack.overflowed || !has_room(sampler) ||
 	    !runtime->ops->visit_variables(runtime, &sampler->raw, &visitor))

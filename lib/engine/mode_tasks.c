@@ -50,6 +50,10 @@ int mode_tasks_tick(struct sampler *sampler, struct sampled_process *process)
 	struct task_tick tick = { .sampler = sampler, .process = process };
 	const struct task_visitor visitor = { &tick, &sampler->raw, sample_task };
 
+	if (!process->runtime->ops->visit_tasks) {
+		sampler->counters.tasks_unsupported++;
+		return 0;
+	}
 	process->tasks_owed_ns += sampler->weight_ns;
 	if (sampler->now_ns < process->tasks_due_ns)
 		return 0;

@@ -132,6 +132,10 @@ int mode_time_tick(struct sampler *sampler, struct sampled_process *process)
 {
 	int r = 0;
 
+	if (sampler->config->mode == PROFILE_GIL && !process->runtime->ops->lock_owns_futex) {
+		sampler->counters.lock_unsupported++;
+		return 0;
+	}
 	for (size_t i = 0; r == 0 && i < process->thread_count; i++)
 		r = sampler_count_drop(sampler,
 				       sample_thread(sampler, process, &process->threads[i]));

@@ -44,7 +44,8 @@ int sampler_label(struct sampler *sampler, const struct sampled_process *process
 {
 	struct runtime *runtime = process->runtime;
 	char name[THREAD_NAME_SIZE];
-	bool is_named = thread.has_frames && runtime->ops->name_thread(runtime, name);
+	bool is_named = thread.has_frames && runtime->ops->name_thread &&
+			runtime->ops->name_thread(runtime, name);
 
 	label->rename_delay_ns =
 		MIN(MAX(2 * label->rename_delay_ns, FIRST_RENAME_NS), LAST_RENAME_NS);
@@ -61,7 +62,7 @@ int sampler_label(struct sampler *sampler, const struct sampled_process *process
 
 bool sampler_futex_is_lock(struct runtime *runtime, struct futex_verdict *last, uint64_t address)
 {
-	if (address != last->address)
+	if (address != last->address && runtime->ops->lock_owns_futex)
 		*last = (struct futex_verdict){ address,
 						runtime->ops->lock_owns_futex(runtime, address) };
 	return last->is_lock;

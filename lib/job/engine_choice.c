@@ -5,6 +5,8 @@
 #include "base/file.h"
 #include "base/text.h"
 
+#define ONLY_PYTHON "the kernel engine walks only Python's stacks"
+
 /* The program stamps its samples by the node's clock, which a time namespace can shift. */
 static bool has_shifted_clock(void)
 {
@@ -65,12 +67,18 @@ struct tap_counters engine_describe(const struct roster *roster, const struct ta
 	struct tap_counters now = tap_count(roster->tap);
 	struct engine_counters *counters = &summary->counters;
 
+	text_copy(summary->engine_reason, sizeof(summary->engine_reason),
+		  counters->unplanned > 0 ? ONLY_PYTHON : roster->left_to_reader.text);
+	/* The summary names the engine that did the work. */
+	bool is_idle = counters->unplanned > 0 && now.ticks == start->ticks;
+	summary->engine = is_idle ? ENGINE_READER : ENGINE_KERNEL;
+	if (is_idle)
+		return now;
+
 	counters->ticks = now.ticks - start->ticks;
 	counters->ticks_missed = 0;
 	counters->ticks_over_budget = now.ticks_over_budget - start->ticks_over_budget;
 	counters->dropped[DROP_LOST] = now.lost - start->lost;
 	summary->program_cpu_ns = now.busy_ns - start->busy_ns;
-	text_copy(summary->engine_reason, sizeof(summary->engine_reason),
-		  roster->left_to_reader.text);
 	return now;
 }

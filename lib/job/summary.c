@@ -79,6 +79,9 @@ const char *summary_advice(const struct job_summary *summary, const struct profi
 		return "Over a tenth of the stacks could not be read, so the shares may be off.";
 	if (counters->tasks_unsupported > 0)
 		return SUMMARY_NO_TASKS;
+	if (counters->lock_unsupported > 0)
+		return "Processes that have no global interpreter lock were left out; to see them, "
+		       "use cpu mode (-m cpu, or mode=cpu).";
 	if (profile->total_count == 0 && if_empty[profile->mode])
 		return if_empty[profile->mode];
 	return advise_on_rate(counters, profile->mode);

@@ -11,9 +11,11 @@
 
 #define SUMMARY_VERSION 1
 #define SUMMARY_MAX_PROCESSES 256 /* further ones are only counted */
-#define SUMMARY_NO_TASKS                                                                      \
-	"Suspended tasks can be read from Python 3.11 on; of an older one, only threads are " \
+#define SUMMARY_NO_TASKS                                                                       \
+	"Suspended tasks can be read from Python 3.11 on; of anything else, only threads are " \
 	"shown."
+#define SUMMARY_NO_VARIABLES \
+	"Variables can be read only from Python; other stacks are shown without."
 
 /* What fired a job. `name` is NULL if no trigger did. */
 struct job_trigger {

@@ -35,6 +35,7 @@ struct runtime {
 	bool has_assumed;             /* something, since the last `confirm` */
 };
 
+/* A member that says "Optional" may be NULL. */
 struct runtime_ops {
 	/* Looks for the runtime in `target`, which must outlive the result. Returns
 	 *   -ENOENT   if it is not there
@@ -55,7 +56,7 @@ struct runtime_ops {
 		       struct raw_stack *ret);
 
 	/* Checks all that was assumed. If it returns false, any stack that was captured since the
-	 * last call may have a wrong name. */
+	 * last call may have a wrong name. Optional, for a runtime that never assumes. */
 	bool (*confirm)(struct runtime *runtime);
 
 	/* Gives the profile's number for a frame of the stack that was captured last. The answer is
@@ -63,12 +64,14 @@ struct runtime_ops {
 	int (*name)(struct runtime *runtime, struct raw_frame frame, struct profile *profile,
 		    uint32_t *ret);
 
-	/* Gives the name that the program has for the thread that was captured last, if any. */
+	/* Gives the name that the program has for the thread that was captured last, if any.
+	 * Optional: the kernel's name is used. */
 	bool (*name_thread)(struct runtime *runtime, char out[THREAD_NAME_SIZE]);
 
 	/* For the kernel engine, which captures by a plan. `learn` takes `len` bytes of a record,
 	 * after which `name` knows frames with its key. `adopt` makes a sample's thread the one
-	 * that was captured last. */
+	 * that was captured last. Optional, these three and `is_running` together: the reader then
+	 * takes the process. */
 	void (*plan)(const struct runtime *runtime, struct walk_plan *ret);
 	int (*learn)(struct runtime *runtime, const struct walk_code *code, size_t len);
 	void (*adopt)(struct runtime *runtime, const struct walk_sample *sample);
@@ -76,20 +79,21 @@ struct runtime_ops {
 	/* Whether it is still there, and has not been shut down. */
 	bool (*is_running)(const struct runtime *runtime);
 
-	/* Whether a thread that sleeps on this futex is waiting for the global lock. */
+	/* Whether a thread that sleeps on this futex is waiting for the global lock.
+	 * Optional, for a runtime with no such lock: gil mode then leaves it out, and says so. */
 	bool (*lock_owns_futex)(struct runtime *runtime, uint64_t address);
 
 	/* Visits the variables of the stack that was captured last. Returns false if it left any
-	 * out. */
+	 * out. Optional. */
 	bool (*visit_variables)(struct runtime *runtime, const struct raw_stack *stack,
 				const struct variable_visitor *visitor);
 
 	/* Visits each task that is suspended, until the visitor fails. Returns -ENOTSUP if this
-	 * version's tasks cannot be read. */
+	 * version's tasks cannot be read. Optional. */
 	int (*visit_tasks)(struct runtime *runtime, const struct task_visitor *visitor);
 
 	/* The bytes that its caches hold, and the ways to empty them: of all, or only of the
-	 * profile's numbers. */
+	 * profile's numbers. The last is needed only with a `plan`. */
 	size_t (*memory)(const struct runtime *runtime);
 	void (*forget)(struct runtime *runtime);
 	void (*forget_names)(struct runtime *runtime);
