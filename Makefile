@@ -50,7 +50,7 @@ LIBRARY := $(BUILD)/libpodprof.a
 LIBRARY_OBJECTS := $(call objects,lib/* lib/*/*) $(PROTO_SOURCES:.c=.o)
 
 # Each program names only the libraries that it may use, so a stray dependency fails to link.
-JOB_LIBS := -lyajl -lseccomp -lcap -lbpf -lelf -lprotobuf-c -lz -lm
+JOB_LIBS := -lyajl -lseccomp -lcap -lbpf -ldw -lelf -liberty -lprotobuf-c -lz -lm
 STORE_LIBS := -lcurl -lcrypto -lexpat
 ALL_LIBS := $(JOB_LIBS) $(STORE_LIBS) -lmicrohttpd
 

@@ -85,13 +85,8 @@ static int copy_frames(struct profile *to, const struct profile *from, struct nu
 	for (size_t i = 0; r == 0 && i < from->strings.count; i++)
 		r = profile_add_string(to, profile_string(from, i), strlen(profile_string(from, i)),
 				       &map->strings[i]);
-	for (size_t i = 0; r == 0 && i < from->frames.count; i++) {
-		struct profile_frame frame = *profile_frame(from, i);
-
-		frame.function = map->strings[frame.function];
-		frame.file = map->strings[frame.file];
-		r = profile_add_frame(to, frame, &map->frames[i]);
-	}
+	for (size_t i = 0; r == 0 && i < from->frames.count; i++)
+		r = profile_copy_frame(to, from, i, &map->frames[i]);
 	return r;
 }
 

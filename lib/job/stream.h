@@ -21,6 +21,7 @@ enum record_type {
 	RECORD_FINISHED,    /* nothing; the duration is over, or the worker was told to finish */
 	RECORD_FAILED,      /* a message */
 	RECORD_VARIABLE,    /* struct engine_variable, as far as its value goes */
+	RECORD_MAPPING,     /* struct profile_mapping */
 };
 
 struct record_header {
@@ -41,8 +42,8 @@ struct stream_counters {
 
 struct stream_writer {
 	int fd;
-	bool failed;                             /* the other end has gone */
-	size_t strings, frames, stacks, threads; /* how many have been sent */
+	bool failed;                                       /* the other end has gone */
+	size_t strings, mappings, frames, stacks, threads; /* how many have been sent */
 	size_t len;
 	char batch[STREAM_BATCH_SIZE];
 };
@@ -58,7 +59,7 @@ void stream_flush(struct stream_writer *writer);
 /* Where records go. Every number in them has been checked, and all text cleaned. */
 struct stream_sink {
 	void *context;
-	/* Receives strings, frames, stacks and threads. A sink without it needs only `process`. */
+	/* Receives all that is numbered. A sink without it needs only `process`. */
 	struct profile *names;
 	size_t names_limit;
 	int (*sample)(void *context, const struct engine_sample *sample);

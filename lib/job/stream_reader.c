@@ -3,6 +3,7 @@
 
 union record {
 	char text[PROFILE_MAX_STRING];
+	struct profile_mapping mapping;
 	struct profile_frame frame;
 	struct profile_stack stack;
 	struct profile_thread thread;
@@ -16,6 +17,7 @@ static const struct {
 	size_t least, most;
 } record_sizes[] = {
 	[RECORD_STRING] = { 1, PROFILE_MAX_STRING },
+	[RECORD_MAPPING] = { sizeof(struct profile_mapping), sizeof(struct profile_mapping) },
 	[RECORD_FRAME] = { sizeof(struct profile_frame), sizeof(struct profile_frame) },
 	[RECORD_STACK] = { sizeof(struct profile_stack), sizeof(struct profile_stack) },
 	[RECORD_THREAD] = { sizeof(struct profile_thread), sizeof(struct profile_thread) },
@@ -72,6 +74,8 @@ static int read_content(const struct stream_sink *sink, struct record_header hea
 	switch (header.type) {
 	case RECORD_STRING:
 		return profile_add_string(sink->names, record->text, header.len, &number);
+	case RECORD_MAPPING:
+		return profile_add_mapping(sink->names, record->mapping, &number);
 	case RECORD_FRAME:
 		return profile_add_frame(sink->names, record->frame, &number);
 	case RECORD_STACK:

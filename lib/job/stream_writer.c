@@ -5,7 +5,7 @@
 static void forget_names(struct stream_writer *writer)
 {
 	writer->strings = PROFILE_EMPTY_STRING + 1;
-	writer->frames = writer->stacks = writer->threads = 0;
+	writer->mappings = writer->frames = writer->stacks = writer->threads = 0;
 }
 
 void stream_writer_init(struct stream_writer *writer, int fd)
@@ -50,6 +50,7 @@ void stream_put_sample(struct stream_writer *writer, const struct profile *names
 
 		stream_put(writer, RECORD_STRING, text, strlen(text));
 	}
+	put_new_rows(writer, RECORD_MAPPING, &names->mappings, &writer->mappings);
 	put_new_rows(writer, RECORD_FRAME, &names->frames, &writer->frames);
 	put_new_rows(writer, RECORD_STACK, &names->stacks, &writer->stacks);
 	put_new_rows(writer, RECORD_THREAD, &names->threads, &writer->threads);

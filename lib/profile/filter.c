@@ -171,13 +171,10 @@ static int copy_thread(struct sieve *sieve, uint32_t *number)
 /* Adds a frame of the source to a stack of the copy, unless its module is left out. */
 static int push_frame(struct sieve *sieve, uint32_t number, uint32_t *stack)
 {
-	struct profile_frame frame = *profile_frame(sieve->from, number);
-
 	if (sieve->filter->lists[FILTER_ONLY].count > 0 &&
 	    !(sieve->frame_matches[number] & BIT(FILTER_ONLY)))
 		return 0;
-	if (copy_string(sieve, &frame.function) < 0 || copy_string(sieve, &frame.file) < 0 ||
-	    profile_add_frame(&sieve->to, frame, &number) < 0)
+	if (profile_copy_frame(&sieve->to, sieve->from, number, &number) < 0)
 		return -ENOMEM;
 	return profile_add_stack(&sieve->to, *stack, number, stack);
 }

@@ -16,6 +16,8 @@ int profile_init(struct profile *profile)
 
 	*profile = (struct profile){ 0 };
 	table_init(&profile->strings, sizeof(uint64_t), sizeof(struct string_row));
+	table_init(&profile->mappings, sizeof(struct profile_mapping),
+		   sizeof(struct profile_mapping));
 	table_init(&profile->frames, sizeof(struct profile_frame), sizeof(struct profile_frame));
 	table_init(&profile->stacks, offsetof(struct profile_stack, depth),
 		   sizeof(struct profile_stack));
@@ -28,6 +30,7 @@ int profile_init(struct profile *profile)
 void profile_deinit(struct profile *profile)
 {
 	table_deinit(&profile->strings);
+	table_deinit(&profile->mappings);
 	table_deinit(&profile->frames);
 	table_deinit(&profile->stacks);
 	table_deinit(&profile->threads);
@@ -70,11 +73,52 @@ int profile_add_string(struct profile *profile, const char *text, size_t len, ui
 	return 0;
 }
 
+int profile_add_mapping(struct profile *profile, struct profile_mapping mapping, uint32_t *ret)
+{
+	if (mapping.path >= profile->strings.count || mapping.build_id >= profile->strings.count)
+		return -EINVAL;
+
+	int r = intern(&profile->mappings, &mapping, ret);
+	if (r == 0)
+		(*ret)++;
+	return r;
+}
+
 int profile_add_frame(struct profile *profile, struct profile_frame frame, uint32_t *ret)
 {
-	if (frame.function >= profile->strings.count || frame.file >= profile->strings.count)
+	if (frame.function >= profile->strings.count || frame.file >= profile->strings.count ||
+	    frame.mapping > profile->mappings.count || frame.is_inlined > 1)
 		return -EINVAL;
 	return intern(&profile->frames, &frame, ret);
+}
+
+static int copy_string(struct profile *to, const struct profile *from, uint32_t *string)
+{
+	const char *text = profile_string(from, *string);
+
+	return profile_add_string(to, text, strlen(text), string);
+}
+
+static int copy_mapping(struct profile *to, const struct profile *from, uint32_t *number)
+{
+	if (*number == PROFILE_NO_MAPPING)
+		return 0;
+
+	struct profile_mapping mapping = *profile_mapping(from, *number);
+	if (copy_string(to, from, &mapping.path) < 0 ||
+	    copy_string(to, from, &mapping.build_id) < 0)
+		return -ENOMEM;
+	return profile_add_mapping(to, mapping, number);
+}
+
+int profile_copy_frame(struct profile *to, const struct profile *from, size_t number, uint32_t *ret)
+{
+	struct profile_frame frame = *profile_frame(from, number);
+
+	if (copy_string(to, from, &frame.function) < 0 || copy_string(to, from, &frame.file) < 0 ||
+	    copy_mapping(to, from, &frame.mapping) < 0)
+		return -ENOMEM;
+	return profile_add_frame(to, frame, ret);
 }
 
 int profile_add_stack(struct profile *profile, uint32_t caller, uint32_t frame, uint32_t *ret)
@@ -147,6 +191,7 @@ void profile_swap_samples(struct profile *a, struct profile *b)
 	swap(a->total_count, b->total_count);
 	swap(a->total_weight, b->total_weight);
 	swap(a->strings, b->strings);
+	swap(a->mappings, b->mappings);
 	swap(a->frames, b->frames);
 	swap(a->stacks, b->stacks);
 	swap(a->threads, b->threads);
@@ -159,6 +204,11 @@ const char *profile_string(const struct profile *profile, size_t number)
 	const struct string_row *row = table_row(&profile->strings, number);
 
 	return profile->text.data + row->offset;
+}
+
+const struct profile_mapping *profile_mapping(const struct profile *profile, size_t number)
+{
+	return table_row(&profile->mappings, number - 1);
 }
 
 const struct profile_frame *profile_frame(const struct profile *profile, size_t number)
@@ -184,8 +234,9 @@ const struct profile_sample *profile_sample(const struct profile *profile, size_
 size_t profile_memory(const struct profile *profile)
 {
 	return profile->text.capacity + table_memory(&profile->strings) +
-	       table_memory(&profile->frames) + table_memory(&profile->stacks) +
-	       table_memory(&profile->threads) + table_memory(&profile->samples);
+	       table_memory(&profile->mappings) + table_memory(&profile->frames) +
+	       table_memory(&profile->stacks) + table_memory(&profile->threads) +
+	       table_memory(&profile->samples);
 }
 
 size_t profile_room(const struct profile *profile)

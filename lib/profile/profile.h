@@ -15,6 +15,7 @@
 #define PROFILE_TYPE_SIZE 40
 
 #define PROFILE_EMPTY_STRING 0U
+#define PROFILE_NO_MAPPING 0U
 #define PROFILE_NO_STACK UINT32_MAX
 
 enum profile_mode {
@@ -40,12 +41,27 @@ enum profile_state {
 	PROFILE_STATE_COUNT,
 };
 
-/* A mark such as "[truncated]" has no file and no line. */
+/* A binary's code. Addresses are the linker's, so they are the same in every process. */
+struct profile_mapping {
+	uint64_t start;
+	uint64_t limit;
+	uint64_t offset;   /* of `start`, in the file */
+	uint32_t path;     /* a string */
+	uint32_t build_id; /* a string, in hexadecimal */
+};
+
+/* A mark such as "[truncated]" has no file and no line. Native code whose source is unknown has
+ * its binary for a file. */
 struct profile_frame {
 	uint32_t function;   /* a string */
 	uint32_t file;       /* a string */
 	uint32_t line;       /* 0 if unknown */
 	uint32_t first_line; /* where the function starts */
+
+	/* For native code; otherwise 0. */
+	uint64_t address;
+	uint32_t mapping;    /* numbered from 1 */
+	uint32_t is_inlined; /* 0 or 1: into its caller, which has the same address */
 };
 
 /* Stacks form a tree. A caller's number is always below its callee's. */
@@ -91,6 +107,7 @@ struct profile {
 
 	/* Read `count` from these, and their rows through the functions below. */
 	struct table strings;
+	struct table mappings;
 	struct table frames;
 	struct table stacks;
 	struct table threads;
@@ -108,11 +125,16 @@ void profile_deinit(struct profile *profile);
  * A string may be any bytes: it is stored as text_clean leaves it. */
 must_check int profile_add_string(struct profile *profile, const char *text, size_t len,
 				  uint32_t *ret);
+must_check int profile_add_mapping(struct profile *profile, struct profile_mapping mapping,
+				   uint32_t *ret);
 must_check int profile_add_frame(struct profile *profile, struct profile_frame frame,
 				 uint32_t *ret);
 must_check int profile_add_stack(struct profile *profile, uint32_t caller, uint32_t frame,
 				 uint32_t *ret);
 must_check int profile_add_thread(struct profile *profile, struct profile_thread thread,
+				  uint32_t *ret);
+/* Adds another profile's frame, with all that it refers to. */
+must_check int profile_copy_frame(struct profile *to, const struct profile *from, size_t number,
 				  uint32_t *ret);
 /* A stack of one frame, such as "[truncated]". */
 must_check int profile_add_mark(struct profile *profile, const char *mark, uint32_t *ret_stack);
@@ -126,6 +148,7 @@ void profile_swap_samples(struct profile *a, struct profile *b);
 
 /* The results are valid until the next addition. */
 const char *profile_string(const struct profile *profile, size_t number);
+const struct profile_mapping *profile_mapping(const struct profile *profile, size_t number);
 const struct profile_frame *profile_frame(const struct profile *profile, size_t number);
 const struct profile_stack *profile_stack(const struct profile *profile, size_t number);
 const struct profile_thread *profile_thread(const struct profile *profile, size_t number);

@@ -1,0 +1,52 @@
+/* Names for one process's native addresses, from the files in its own container.
+ * Those are the tenant's: a broken one costs that file its names, and is no error. A file is read
+ * only once an address leads to it, and once for all the processes that map it. For one thread. */
+#pragma once
+
+#include "profile/profile.h"
+#include "target/target.h"
+
+#define SYMBOLS_MAX_INLINED 64 /* frames at one address; the innermost are left out */
+#define SYMBOLS_UNKNOWN "[unknown]"
+#define SYMBOLS_VDSO "[vdso]"
+
+struct symbols;
+
+struct symbols_frames {
+	size_t count;                          /* at least 1 */
+	uint32_t numbers[SYMBOLS_MAX_INLINED]; /* the function, then what was inlined into it */
+};
+
+/* Bounds the heap that all processes' symbols take together. */
+void symbols_set_memory_limit(size_t limit);
+
+/* `target` must outlive the result. Returns 0 or -ENOMEM. */
+must_check int symbols_new(const struct target *target, struct symbols **ret);
+/* Also takes NULL. */
+void symbols_free(struct symbols *symbols);
+
+/* Opens the mapping's file now, and reads it only if need be. Its names then outlast the mapping
+ * and the process, but for those of a separate debug file. */
+void symbols_hold(struct symbols *symbols, const struct mapping *mapping);
+
+/* Gives the profile's frames for an address. For a caller, pass the return address less 1.
+ * `mapping` is the one that holds it: of a file, or with the path SYMBOLS_VDSO. Any other, or NULL,
+ * stands for a JIT's code. Returns 0 or -ENOMEM.
+ * Answers are cached, so call symbols_forget_names before using another profile. */
+must_check int symbols_name(struct symbols *symbols, const struct mapping *mapping,
+			    uint64_t address, struct profile *profile, struct symbols_frames *ret);
+void symbols_forget_names(struct symbols *symbols);
+
+/* The function's name in the symbol table, not demangled, and without a suffix such as ".cold";
+ * or "". It reads no DWARF, and is valid until the next call. */
+const char *symbols_function(struct symbols *symbols, const struct mapping *mapping,
+			     uint64_t address);
+
+/* For Go code: how far the stack pointer has moved at this address since its function was entered.
+ * Returns false for any other code. */
+bool symbols_go_frame_size(struct symbols *symbols, const struct mapping *mapping, uint64_t address,
+			   uint32_t *ret);
+
+/* Changes when a JIT may have given an address another name. Whoever keeps the answers of
+ * symbols_name asks this once for each stack. */
+uint64_t symbols_epoch(struct symbols *symbols);
