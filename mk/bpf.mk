@@ -1,9 +1,11 @@
 # The kernel engine's program is compiled here and embedded, so a node needs no compiler or headers.
 CLANG ?= clang
 TRIPLET := $(shell $(CC) -print-multiarch)
-BPF_ARCH := $(if $(findstring aarch64,$(shell $(CC) -dumpmachine)),arm64,x86)
+SYSROOT := $(patsubst %/,%,$(shell $(CC) -print-sysroot 2>/dev/null))
+BPF_ARCH := $(if $(filter aarch64,$(MACHINE)),arm64,x86)
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -ffreestanding -D__TARGET_ARCH_$(BPF_ARCH) \
-	$(if $(filter arm64,$(BPF_ARCH)),-D__aarch64__) -Ilib -idirafter /usr/include/$(TRIPLET)
+	$(if $(filter arm64,$(BPF_ARCH)),-D__aarch64__) -Ilib \
+	$(SYSROOT:%=--sysroot=%) -idirafter $(SYSROOT)/usr/include/$(TRIPLET)
 
 # The verifier needs -O2, and the type information of -g.
 $(BUILD)/obj/bpf/sampler.o: bpf/sampler.c | $(BUILD)/.ready

@@ -1,0 +1,29 @@
+# bash-completion's entry for each of podprof's programs.
+# shellcheck shell=bash
+
+_podprof() {
+	# shellcheck disable=SC2034
+	local cur prev words cword line i
+	_init_completion -n =: || return
+	for ((i = 1; i < cword; i++)); do
+		[ "${words[i]}" = -- ] || continue
+		# COMP_WORDS is also split at = and :, so it may have more words.
+		while [ "${COMP_WORDS[i]}" != -- ]; do ((i++)); done
+		_command_offset $((i + 1))
+		return
+	done
+
+	local typed=("${words[@]:0:cword}" "$cur")
+	[[ $cur != --*=* ]] || cur=${cur#*=}
+	while IFS= read -r line; do
+		case $line in
+		:0) _filedir ;;
+		:16) _filedir -d ;;
+		:2 | :6) compopt -o nospace ;;
+		:*) ;;
+		*) COMPREPLY+=("${line%%$'\t'*}") ;;
+		esac
+	done < <('/usr/local/share/podprof/complete' "${typed[@]}")
+}
+
+complete -F _podprof podprof podprof-agent podprof-hook kubectl-podprof
