@@ -33,7 +33,11 @@ struct work {
 	uint64_t next_frame, landmark; /* of a walk of its frames */
 	uint64_t code_address, code_key;
 	int64_t position;
+	uint32_t call;
 	uint64_t file_address, file_digest;
+
+	uint64_t stack_seen; /* the highest address that is known to be in the C stack */
+	uint64_t stack_offset, stack_copied;
 
 	struct walk_code record;
 };

@@ -59,8 +59,27 @@ static __always_inline const struct copy *fetch_frame(struct work *work,
 	return copy_in(&work->frame, work->next_frame, size) ? &work->frame : NULL;
 }
 
-/* Leaves the frame's code and position in `work`, and moves on to its caller. A kernel's defences
- * make each call dear, so the common frame takes none. */
+/* Before 3.11 each frame has a call of the loop to itself, and in 3.11 it says whether it has. From
+ * 3.12 a call puts a shim, which lies in its C frame, before its first frame. */
+static __always_inline uint32_t find_call(struct work *work, const struct copy *frame)
+{
+	const struct python_layout *layout = &work->plan.layout;
+	uint64_t height = work->next_frame - work->stack_pointer;
+
+	if (!field_exists(layout->frame.owner))
+		return CALL_UNPLACED;
+	if (field_exists(layout->frame.is_entry))
+		return field(uint8_t, frame, layout->frame.is_entry) ? CALL_UNPLACED : CALL_SHARED;
+	if (field(uint8_t, frame, layout->frame.owner) < layout->value.first_shim_owner)
+		return CALL_SHARED;
+	if (height >= UINT32_MAX)
+		return UINT32_MAX;
+	work->stack_seen = work->next_frame;
+	return height;
+}
+
+/* Leaves the frame's code, position and call in `work`, and moves on to its caller. A kernel's
+ * defences make each call dear, so the common frame takes none. */
 static __always_inline enum walk_result take_frame(struct work *work, const struct window *window)
 {
 	const struct python_layout *layout = &work->plan.layout;
@@ -68,6 +87,7 @@ static __always_inline enum walk_result take_frame(struct work *work, const stru
 
 	if (!frame)
 		return WALK_UNREADABLE;
+	work->call = find_call(work, frame);
 	work->next_frame = field(uint64_t, frame, layout->frame.previous);
 	work->position = NOT_SHOWN;
 
@@ -108,9 +128,15 @@ static long frame_step(uint32_t step, const struct frame_walk *walk)
 	sample->header.result = take_frame(work, walk->window);
 	if (sample->header.result != WALK_STACK)
 		return 1;
-	if (work->position != NOT_SHOWN)
+	if (work->position != NOT_SHOWN) {
 		sample->frames[at_most(sample->depth++, WALK_MAX_DEPTH - 1)] =
-			(struct raw_frame){ work->code_key, work->position };
+			(struct walk_frame){ work->code_key, work->position, work->call };
+	} else if (sample->depth > 0) {
+		struct walk_frame *callee =
+			&sample->frames[at_most(sample->depth - 1, WALK_MAX_DEPTH - 1)];
+
+		callee->call = callee->call ?: work->call;
+	}
 	return !work->next_frame || sample->depth >= WALK_MAX_DEPTH;
 }
 
@@ -130,6 +156,16 @@ static __always_inline void fill_window(struct window *window, const struct work
 		window->len = len;
 }
 
+static __always_inline void find_records(struct work *work, struct walk_sample *sample)
+{
+	const struct python_layout *layout = &work->plan.layout;
+
+	if (!field_exists(layout->thread.cframe))
+		return;
+	work->stack_seen = field(uint64_t, &work->state, layout->thread.cframe);
+	sample->records = (struct call_records){ work->stack_seen, layout->cframe.previous };
+}
+
 verified_once int copy_frames(struct work *work, struct walk_sample *sample)
 {
 	struct window *window = row(&window_map, 0);
@@ -137,6 +173,7 @@ verified_once int copy_frames(struct work *work, struct walk_sample *sample)
 	if (!work || !sample || !window)
 		return 0;
 	fill_window(window, work);
+	find_records(work, sample);
 	work->landmark = work->code_address = work->file_address = 0;
 	/* Each frame has at most one shim. */
 	bpf_loop(2 * WALK_MAX_DEPTH + 2, frame_step, &(struct frame_walk){ work, sample, window },

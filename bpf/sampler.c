@@ -1,5 +1,6 @@
 /* The kernel engine's BPF programs. Each runs on a perf event, in the thread that it samples, and
  * only reads. They name no type of the kernel, so one build loads on every kernel from 5.17. */
+#include "c_stack.h"
 #include "python_frames.h"
 #include "python_thread.h"
 
@@ -40,6 +41,7 @@ verified_once int walk_stack(struct work *work, struct walk_sample *sample, int 
 	bpf_probe_read_kernel(&work->registers, sizeof(work->registers),
 			      (void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
 	work->stack_pointer = PT_REGS_SP(&work->registers);
+	work->stack_seen = 0;
 
 	bool is_known = hint->tid == work->tid && hint->process == work->process;
 	sample->header.result = find_state(work, is_known ? hint->state : 0);
@@ -81,13 +83,16 @@ static __always_inline struct walk_sample *begin_sample(const struct walk_entry 
 static __always_inline void finish_sample(struct walk_sample *sample,
 					  const struct walk_settings *settings, bool is_in_kernel)
 {
-	bool wakes = walk_stack(row(&work_map, 0), sample, is_in_kernel) ||
+	struct work *work = row(&work_map, 0);
+	bool wakes = walk_stack(work, sample, is_in_kernel) ||
 		     bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= settings->wake_bytes;
 	uint64_t len = offsetof(struct walk_sample, frames) +
-		       at_most(sample->depth, WALK_MAX_DEPTH) * sizeof(struct raw_frame);
-	bool is_lost = sample->header.result == WALK_LOST ||
-		       bpf_ringbuf_output(&ring, sample, len,
-					  wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) < 0;
+		       at_most(sample->depth, WALK_MAX_DEPTH) * sizeof(struct walk_frame);
+	uint64_t flags = wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+	bool is_lost =
+		sample->header.result == WALK_LOST ||
+		(settings->copies_c_stack ? send_with_c_stack(work, sample, len, flags)
+					  : bpf_ringbuf_output(&ring, sample, len, flags)) < 0;
 
 	struct walk_totals *totals = row(&totals_map, 0);
 	if (!totals)

@@ -36,8 +36,11 @@ static int name_stack(struct sampler *sampler, struct sampled_process *process,
 	raw->depth = sample->depth;
 	raw->truncated = sample->truncated;
 	raw->is_collecting = sample->is_collecting;
-	for (size_t i = 0; i < raw->depth; i++)
-		raw->frames[i] = sample->frames[raw->depth - 1 - i];
+	for (size_t i = 0; i < raw->depth; i++) {
+		const struct walk_frame *frame = &sample->frames[raw->depth - 1 - i];
+
+		raw->frames[i] = (struct raw_frame){ frame->code, frame->position };
+	}
 	return names_add_stack(&sampler->names, process->runtime, &process->memo, raw, ret);
 }
 

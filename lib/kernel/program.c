@@ -18,6 +18,8 @@
 #define MAX_RING_SIZE (8 * MIB)
 /* Room for a tenth of a second of samples that are 60 frames deep. */
 #define RING_BYTES_PER_HZ 100
+/* And for as many C stacks of the greatest size. */
+#define C_STACK_BYTES_PER_HZ (WALK_C_STACK_BYTES / 10)
 #define KERNEL_MINOR_BITS 20
 
 static const unsigned char object_file[] = {
@@ -44,9 +46,10 @@ static int store_settings(const struct program *program)
 				   &program->settings, BPF_ANY);
 }
 
-static size_t ring_size(uint32_t rate_hz)
+static size_t ring_size(uint32_t rate_hz, bool copies_c_stack)
 {
-	size_t wanted = (size_t)rate_hz * RING_BYTES_PER_HZ * (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+	size_t per_hz = RING_BYTES_PER_HZ + (copies_c_stack ? C_STACK_BYTES_PER_HZ : 0);
+	size_t wanted = rate_hz * per_hz * (size_t)sysconf(_SC_NPROCESSORS_ONLN);
 	size_t size = MIN_RING_SIZE;
 
 	while (size < MIN(wanted, MAX_RING_SIZE))
@@ -79,7 +82,12 @@ static int load(struct program *program, const char *name, size_t ring_bytes)
 		bpf_program__set_autoload(each, each == program->code);
 
 	struct bpf_map *ring = bpf_object__find_map_by_name(program->object, "ring");
+	struct bpf_map *scratch = bpf_object__find_map_by_name(program->object, "long_samples");
+	int cpus = program->settings.copies_c_stack ? libbpf_num_possible_cpus() : 1;
+	if (cpus < 0)
+		return cpus;
 	return bpf_map__set_max_entries(ring, (uint32_t)ring_bytes)
+		       ?: bpf_map__set_max_entries(scratch, (uint32_t)cpus)
 		       ?: bpf_object__load(program->object) ?: store_settings(program);
 }
 
@@ -88,15 +96,17 @@ static inline void program_release(struct program **program)
 	program_free(*program);
 }
 
-int program_load(bool on_faults, uint32_t rate_hz, struct program **ret, struct error *err)
+int program_load(bool on_faults, bool copies_c_stack, uint32_t rate_hz, struct program **ret,
+		 struct error *err)
 {
 	__attribute__((cleanup(program_release))) struct program *program =
 		calloc(1, sizeof(*program));
-	size_t ring_bytes = ring_size(rate_hz);
+	size_t ring_bytes = ring_size(rate_hz, copies_c_stack);
 
 	if (!program)
 		return error_no_memory(err);
 	program->settings.wake_bytes = ring_bytes / 4;
+	program->settings.copies_c_stack = copies_c_stack;
 	program->settings.period_ns = NS_PER_SECOND / rate_hz;
 	int r = on_faults ? page_counters_find(&program->settings, err) : 0;
 	if (r < 0)

@@ -11,8 +11,8 @@ struct program;
 
 /* `on_faults` chooses the program for page faults, and not the one for a timer. The error says what
  * this process or kernel lacks. */
-must_check int program_load(bool on_faults, uint32_t rate_hz, struct program **ret,
-			    struct error *err);
+must_check int program_load(bool on_faults, bool copies_c_stack, uint32_t rate_hz,
+			    struct program **ret, struct error *err);
 void program_free(struct program *program);
 
 /* The program keeps both descriptors. */

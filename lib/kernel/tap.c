@@ -63,7 +63,8 @@ int tap_new(const struct tap_config *config, struct tap **ret, struct error *err
 
 	int r = events_check(err);
 	if (r == 0)
-		r = program_load(config->on_faults, config->rate_hz, &tap->program, err);
+		r = program_load(config->on_faults, config->copies_c_stack, config->rate_hz,
+				 &tap->program, err);
 	if (r == 0)
 		*ret = pointer_take(&tap);
 	return r;

@@ -11,6 +11,7 @@
 
 struct tap_config {
 	bool on_faults;
+	bool copies_c_stack;
 	uint32_t rate_hz;
 	int cgroup_fd; /* the job's own in the hierarchy of perf events, or -1; it stays the
 			  caller's */

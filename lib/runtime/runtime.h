@@ -19,6 +19,19 @@ struct raw_stack {
 	size_t depth;
 	bool truncated;                               /* the outermost frames are missing */
 	struct raw_frame frames[RAW_STACK_MAX_DEPTH]; /* outermost first */
+
+	/* Only from a runtime that has `judge_c_frame`; see walk.h. */
+	uint64_t calls[RAW_STACK_MAX_DEPTH];
+	struct call_records records;
+};
+
+/* What a C function on an interpreter's stack is to its user. */
+enum c_role {
+	C_SHOWN,
+	C_LIBRARY,  /* of the C library: shown, except where it starts a program or a thread */
+	C_LOOP,     /* the interpreter's loop */
+	C_PLUMBING, /* the interpreter passing a call on */
+	C_NAMELESS, /* the interpreter's, and so perhaps either of those */
 };
 
 struct task_visitor {
@@ -91,6 +104,10 @@ struct runtime_ops {
 	/* Visits each task that is suspended, until the visitor fails. Returns -ENOTSUP if this
 	 * version's tasks cannot be read. Optional. */
 	int (*visit_tasks)(struct runtime *runtime, const struct task_visitor *visitor);
+
+	/* `function` is its symbol, or "". Optional: its stacks then never have C frames. */
+	enum c_role (*judge_c_frame)(const struct runtime *runtime, const struct mapping *mapping,
+				     const char *function);
 
 	/* The bytes that its caches hold, and the ways to empty them: of all, or only of the
 	 * profile's numbers. The last is needed only with a `plan`. */

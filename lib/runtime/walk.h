@@ -13,11 +13,23 @@
 #define WALK_MAX_NAMESPACES 8
 #define WALK_PIECES 4
 #define WALK_MAX_PIECE_BYTES (24 * 1024)
+#define WALK_C_STACK_BYTES (64 * 1024)
 
 /* A place in the target's code, in terms that only its runtime understands. */
 struct raw_frame {
 	uint64_t code;
 	uint64_t position;
+};
+
+/* An interpreter's loop is a C function, and one call of it may run several frames. For the first
+ * of those, a stack gives a place within that call's C frame. Else it gives one of these. */
+#define CALL_SHARED 0   /* the frame runs in the same call as its caller */
+#define CALL_UNPLACED 1 /* it begins one, but nothing in it says where */
+
+/* Where each call of the loop keeps a record in its C frame, the list of those. */
+struct call_records {
+	uint64_t innermost; /* or 0 */
+	uint64_t link;      /* the offset in each of the next one's address */
 };
 
 /* The runtime's global lock, as one thread finds it. */
@@ -51,7 +63,7 @@ struct walk_header {
 	uint32_t process; /* the supervisor's number for it */
 };
 
-/* Sent only as far as its frames go. */
+/* Sent only as far as its frames go. If the settings ask for it, a struct walk_c_stack follows. */
 struct walk_sample {
 	struct walk_header header;
 	uint64_t time_ns;   /* on the monotonic clock */
@@ -62,14 +74,24 @@ struct walk_sample {
 	uint64_t interpreter;    /* these two let the runtime find the thread's name */
 	uint64_t pthread;
 	uint64_t futex; /* if the lock is taken: the first argument of its system call, or 0 */
-	uint32_t tid;   /* as the target sees it */
+	struct call_records records;
+	uint32_t tid; /* as the target sees it */
 	uint32_t depth;
 	uint8_t lock;
 	uint8_t is_collecting;
 	uint8_t truncated;
 	char thread_name[21];
-	/* Innermost first. `code` is the key of a struct walk_code that came earlier. */
-	struct raw_frame frames[WALK_MAX_DEPTH];
+	struct walk_frame {
+		uint64_t code; /* the key of a struct walk_code that came earlier */
+		uint32_t position;
+		uint32_t call;    /* a place is given as its height above the stack pointer */
+	} frames[WALK_MAX_DEPTH]; /* innermost first */
+};
+
+/* The thread in user mode. Sent only as far as its stack could be read. */
+struct walk_c_stack {
+	uint64_t registers[34];            /* as in the machine's struct user_regs_struct */
+	uint8_t bytes[WALK_C_STACK_BYTES]; /* from the stack pointer up */
 };
 
 /* The memory that names a piece of code, copied while a frame kept it alive. It is sent before the
@@ -110,6 +132,7 @@ struct walk_settings {
 		uint64_t device, inode;
 	} namespaces[WALK_MAX_NAMESPACES]; /* ended by an inode of 0 */
 	uint64_t wake_bytes;               /* in the ring, at which the worker is woken */
+	uint64_t copies_c_stack;
 
 	/* Memory mode's. */
 	uint64_t period_ns;

@@ -83,6 +83,7 @@ int python_frame_objects_read(struct python_codes *codes, uint64_t innermost, ui
 		int r = read_linked_frame(codes->image, root, &frame);
 		if (r < 0)
 			return r;
+		ret->calls[ret->depth] = CALL_UNPLACED;
 		ret->frames[ret->depth++] = frame.place;
 	}
 	ret->truncated = frame.previous != 0;

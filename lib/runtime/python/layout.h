@@ -64,11 +64,13 @@ struct python_layout {
 	} gil;
 	struct {
 		uint32_t size, next, interpreter, pthread, native_id, attached, tasks;
-		uint32_t frame;             /* or, with `cframe`, the C struct that holds it */
+		uint32_t frame; /* or, with `cframe`, the C struct that holds it */
+		uint32_t
+			cframe; /* where only that struct tells a call of the loop: 3.10 and 3.11 */
 		uint32_t chunk, top, limit; /* from 3.11, frames lie in chunks */
 	} thread;
 	struct {
-		uint32_t current_frame;
+		uint32_t current_frame, previous;
 	} cframe;
 	struct {
 		uint32_t previous, data;

@@ -388,11 +388,11 @@ const struct python_layout python_layouts[] = {
 		},
 		.thread = {
 			.size = 152, .next = 0, .interpreter = 8, .pthread = 144, .native_id = NONE,
-			.attached = NONE, .frame = 16, .chunk = NONE, .top = NONE, .limit = NONE,
-			.tasks = NONE,
+			.attached = NONE, .frame = 16, .cframe = NONE, .chunk = NONE, .top = NONE,
+			.limit = NONE, .tasks = NONE,
 		},
 		.cframe = {
-			.current_frame = NONE,
+			.current_frame = NONE, .previous = NONE,
 		},
 		.chunk = {
 			.previous = NONE, .data = NONE,
@@ -471,11 +471,11 @@ const struct python_layout python_layouts[] = {
 		},
 		.thread = {
 			.size = 160, .next = 8, .interpreter = 16, .pthread = 152,
-			.native_id = NONE, .attached = NONE, .frame = 24, .chunk = NONE,
-			.top = NONE, .limit = NONE, .tasks = NONE,
+			.native_id = NONE, .attached = NONE, .frame = 24, .cframe = NONE,
+			.chunk = NONE, .top = NONE, .limit = NONE, .tasks = NONE,
 		},
 		.cframe = {
-			.current_frame = NONE,
+			.current_frame = NONE, .previous = NONE,
 		},
 		.chunk = {
 			.previous = NONE, .data = NONE,
@@ -554,11 +554,11 @@ const struct python_layout python_layouts[] = {
 		},
 		.thread = {
 			.size = 184, .next = 8, .interpreter = 16, .pthread = 176,
-			.native_id = NONE, .attached = NONE, .frame = 24, .chunk = NONE,
-			.top = NONE, .limit = NONE, .tasks = NONE,
+			.native_id = NONE, .attached = NONE, .frame = 24, .cframe = NONE,
+			.chunk = NONE, .top = NONE, .limit = NONE, .tasks = NONE,
 		},
 		.cframe = {
-			.current_frame = NONE,
+			.current_frame = NONE, .previous = NONE,
 		},
 		.chunk = {
 			.previous = NONE, .data = NONE,
@@ -637,11 +637,11 @@ const struct python_layout python_layouts[] = {
 		},
 		.thread = {
 			.size = 184, .next = 8, .interpreter = 16, .pthread = 176,
-			.native_id = NONE, .attached = NONE, .frame = 24, .chunk = NONE,
-			.top = NONE, .limit = NONE, .tasks = NONE,
+			.native_id = NONE, .attached = NONE, .frame = 24, .cframe = NONE,
+			.chunk = NONE, .top = NONE, .limit = NONE, .tasks = NONE,
 		},
 		.cframe = {
-			.current_frame = NONE,
+			.current_frame = NONE, .previous = NONE,
 		},
 		.chunk = {
 			.previous = NONE, .data = NONE,
@@ -720,11 +720,11 @@ const struct python_layout python_layouts[] = {
 		},
 		.thread = {
 			.size = 184, .next = 8, .interpreter = 16, .pthread = 176,
-			.native_id = NONE, .attached = NONE, .frame = 24, .chunk = NONE,
-			.top = NONE, .limit = NONE, .tasks = NONE,
+			.native_id = NONE, .attached = NONE, .frame = 24, .cframe = NONE,
+			.chunk = NONE, .top = NONE, .limit = NONE, .tasks = NONE,
 		},
 		.cframe = {
-			.current_frame = NONE,
+			.current_frame = NONE, .previous = NONE,
 		},
 		.chunk = {
 			.previous = NONE, .data = NONE,
@@ -803,11 +803,11 @@ const struct python_layout python_layouts[] = {
 		},
 		.thread = {
 			.size = 184, .next = 8, .interpreter = 16, .pthread = 176,
-			.native_id = NONE, .attached = NONE, .frame = 24, .chunk = NONE,
-			.top = NONE, .limit = NONE, .tasks = NONE,
+			.native_id = NONE, .attached = NONE, .frame = 24, .cframe = 48,
+			.chunk = NONE, .top = NONE, .limit = NONE, .tasks = NONE,
 		},
 		.cframe = {
-			.current_frame = NONE,
+			.current_frame = NONE, .previous = 8,
 		},
 		.chunk = {
 			.previous = NONE, .data = NONE,
@@ -886,11 +886,11 @@ const struct python_layout python_layouts[] = {
 		},
 		.thread = {
 			.size = 320, .next = 8, .interpreter = 16, .pthread = 152, .native_id = 160,
-			.attached = NONE, .frame = 56, .chunk = 296, .top = 304, .limit = 312,
-			.tasks = NONE,
+			.attached = NONE, .frame = 56, .cframe = 56, .chunk = 296, .top = 304,
+			.limit = 312, .tasks = NONE,
 		},
 		.cframe = {
-			.current_frame = 8,
+			.current_frame = 8, .previous = 16,
 		},
 		.chunk = {
 			.previous = 0, .data = 24,
@@ -969,11 +969,11 @@ const struct python_layout python_layouts[] = {
 		},
 		.thread = {
 			.size = 256, .next = 8, .interpreter = 16, .pthread = 136, .native_id = 144,
-			.attached = NONE, .frame = 56, .chunk = 232, .top = 240, .limit = 248,
-			.tasks = NONE,
+			.attached = NONE, .frame = 56, .cframe = NONE, .chunk = 232, .top = 240,
+			.limit = 248, .tasks = NONE,
 		},
 		.cframe = {
-			.current_frame = 0,
+			.current_frame = 0, .previous = NONE,
 		},
 		.chunk = {
 			.previous = 0, .data = 24,
@@ -1052,11 +1052,11 @@ const struct python_layout python_layouts[] = {
 		},
 		.thread = {
 			.size = 256, .next = 8, .interpreter = 16, .pthread = 152, .native_id = 160,
-			.attached = NONE, .frame = 72, .chunk = 232, .top = 240, .limit = 248,
-			.tasks = NONE,
+			.attached = NONE, .frame = 72, .cframe = NONE, .chunk = 232, .top = 240,
+			.limit = 248, .tasks = NONE,
 		},
 		.cframe = {
-			.current_frame = NONE,
+			.current_frame = NONE, .previous = NONE,
 		},
 		.chunk = {
 			.previous = 0, .data = 24,
@@ -1136,11 +1136,11 @@ const struct python_layout python_layouts[] = {
 		},
 		.thread = {
 			.size = 256, .next = 8, .interpreter = 16, .pthread = 152, .native_id = 160,
-			.attached = 40, .frame = 72, .chunk = 232, .top = 240, .limit = 248,
-			.tasks = NONE,
+			.attached = 40, .frame = 72, .cframe = NONE, .chunk = 232, .top = 240,
+			.limit = 248, .tasks = NONE,
 		},
 		.cframe = {
-			.current_frame = NONE,
+			.current_frame = NONE, .previous = NONE,
 		},
 		.chunk = {
 			.previous = 0, .data = 24,
@@ -1220,11 +1220,11 @@ const struct python_layout python_layouts[] = {
 		},
 		.thread = {
 			.size = 256, .next = 8, .interpreter = 16, .pthread = 152, .native_id = 160,
-			.attached = NONE, .frame = 72, .chunk = 232, .top = 240, .limit = 248,
-			.tasks = 880,
+			.attached = NONE, .frame = 72, .cframe = NONE, .chunk = 232, .top = 240,
+			.limit = 248, .tasks = 880,
 		},
 		.cframe = {
-			.current_frame = NONE,
+			.current_frame = NONE, .previous = NONE,
 		},
 		.chunk = {
 			.previous = 0, .data = 24,
@@ -1304,11 +1304,11 @@ const struct python_layout python_layouts[] = {
 		},
 		.thread = {
 			.size = 256, .next = 8, .interpreter = 16, .pthread = 152, .native_id = 160,
-			.attached = 44, .frame = 72, .chunk = 232, .top = 240, .limit = 248,
-			.tasks = 880,
+			.attached = 44, .frame = 72, .cframe = NONE, .chunk = 232, .top = 240,
+			.limit = 248, .tasks = 880,
 		},
 		.cframe = {
-			.current_frame = NONE,
+			.current_frame = NONE, .previous = NONE,
 		},
 		.chunk = {
 			.previous = 0, .data = 24,
@@ -1388,11 +1388,11 @@ const struct python_layout python_layouts[] = {
 		},
 		.thread = {
 			.size = 280, .next = 8, .interpreter = 16, .pthread = 176, .native_id = 184,
-			.attached = NONE, .frame = 72, .chunk = 256, .top = 264, .limit = 272,
-			.tasks = 1048,
+			.attached = NONE, .frame = 72, .cframe = NONE, .chunk = 256, .top = 264,
+			.limit = 272, .tasks = 1048,
 		},
 		.cframe = {
-			.current_frame = NONE,
+			.current_frame = NONE, .previous = NONE,
 		},
 		.chunk = {
 			.previous = 0, .data = 24,
@@ -1472,11 +1472,11 @@ const struct python_layout python_layouts[] = {
 		},
 		.thread = {
 			.size = 280, .next = 8, .interpreter = 16, .pthread = 176, .native_id = 184,
-			.attached = 48, .frame = 72, .chunk = 256, .top = 264, .limit = 272,
-			.tasks = 1048,
+			.attached = 48, .frame = 72, .cframe = NONE, .chunk = 256, .top = 264,
+			.limit = 272, .tasks = 1048,
 		},
 		.cframe = {
-			.current_frame = NONE,
+			.current_frame = NONE, .previous = NONE,
 		},
 		.chunk = {
 			.previous = 0, .data = 24,

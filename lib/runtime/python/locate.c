@@ -314,6 +314,8 @@ static bool try_mapping(struct search *search, const struct mapping *mapping)
 		search->verdict = r;
 		*search->err = err;
 	}
+	search->image->device = mapping->device;
+	search->image->inode = mapping->inode;
 	return r == 0;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "runtime/python/c_frames.h"
 #include "runtime/python/frame_objects.h"
 #include "runtime/python/gil.h"
 #include "runtime/python/locals.h"
@@ -93,6 +94,7 @@ static int capture_state(struct python *python, const struct python_thread *list
 		locks = python_locks_read(image, state);
 	ret->lock = locks.gil;
 	ret->is_collecting = locks.is_collecting && ret->lock == LOCK_HELD;
+	ret->records = (struct call_records){ state->cframe, image->layout.cframe.previous };
 	return read_stack(python, state, ret);
 }
 
@@ -249,6 +251,15 @@ static int name(struct runtime *runtime, struct raw_frame frame, struct profile 
 	return python_codes_name(&python->codes, frame.code, frame.position, profile, ret);
 }
 
+static enum c_role judge_c_frame(const struct runtime *runtime, const struct mapping *mapping,
+				 const char *function)
+{
+	const struct python_image *image = &((const struct python *)runtime)->image;
+
+	return python_judge_c_frame(
+		mapping->device == image->device && mapping->inode == image->inode, function);
+}
+
 static size_t memory(const struct runtime *runtime)
 {
 	return python_codes_memory(&((const struct python *)runtime)->codes);
@@ -288,6 +299,7 @@ const struct runtime_ops runtime_python = {
 	.lock_owns_futex = lock_owns_futex,
 	.visit_variables = visit_variables,
 	.visit_tasks = visit_tasks,
+	.judge_c_frame = judge_c_frame,
 	.memory = memory,
 	.forget = forget,
 	.forget_names = forget_names,

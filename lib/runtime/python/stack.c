@@ -106,11 +106,22 @@ static bool is_believed(const struct builder *builder, const struct python_frame
 	       !names_another(builder, frame);
 }
 
+/* The root begins a call too, though the shim before it is seldom read. */
+static uint64_t find_call(const struct builder *builder, const struct python_frame *frame)
+{
+	const struct python_chain *chain = builder->chain;
+
+	if (!frame->is_entry && (builder->has_caller || chain->truncated))
+		return CALL_SHARED;
+	return field_exists(chain->image->layout.frame.is_entry) ? CALL_UNPLACED : frame->previous;
+}
+
 static void push(struct builder *builder, const struct placed_frame *placed)
 {
 	struct raw_stack *stack = builder->stack;
 
 	if (placed->has_started) {
+		stack->calls[stack->depth] = find_call(builder, &placed->frame);
 		stack->frames[stack->depth++] = placed->place;
 		if (!has_finished(placed))
 			builder->live_depth = stack->depth;

@@ -28,6 +28,7 @@ int python_thread_read(struct python_thread *state, const struct python_image *i
 	state->pthread = field_u64(copy, layout->thread.pthread);
 	state->frame = field_u64(copy, layout->thread.frame);
 	state->native_id = optional_u64(copy, layout->thread.native_id);
+	state->cframe = optional_u64(copy, layout->thread.cframe);
 	state->chunk = optional_u64(copy, layout->thread.chunk);
 	state->top = optional_u64(copy, layout->thread.top);
 	state->limit = optional_u64(copy, layout->thread.limit);

@@ -23,7 +23,7 @@ struct python_thread {
 	uint64_t next;
 	uint64_t pthread;
 	uint64_t native_id;
-	uint64_t frame;
+	uint64_t frame, cframe;
 	uint64_t chunk, top, limit; /* its current piece of frame stack */
 	bool attached;              /* without a GIL: it is running Python code */
 };

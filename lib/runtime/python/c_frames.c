@@ -1,0 +1,48 @@
+#include "runtime/python/c_frames.h"
+
+#include <fnmatch.h>
+
+static const char *const loops[] = { "_PyEval_EvalFrameDefault", "PyEval_EvalFrameEx" };
+
+/* What only passes a call on. Functions that do work of their own, such as list_sort_impl or
+ * gc_collect_main, are not here. */
+/* clang-format off */
+static const char *const plumbing[] = {
+	/* Starting the program, or a thread. */
+	"main", "Py_Main", "Py_BytesMain", "Py_RunMain", "_Py_UnixMain", "pymain_*", "*PyRun_*",
+	"pyrun_*", "run_mod", "run_eval_code_obj", "run_file", "thread_run",
+	"t_bootstrap", "pythread_wrapper",
+	/* The loop's own parts. */
+	"_PyEval_*", "PyEval_Eval*", "PyEval_Call*", "_TAIL_CALL_*", "_PyFrame_*", "call_function*",
+	"fast_function*", "do_call*", "ext_do_call*", "trace_call_function*", "_Py_*_StackRef*",
+	"_PyCall*_StackRef*",
+	/* The ways to call. */
+	"*[Vv]ector[Cc]all*", "*[Ff]ast[Cc]all*", "*PyObject_Call*", "_PyObject_MakeTpCall*",
+	"*PyCFunction_Call*", "cfunction_*", "function_call*", "method_call*",
+	"instancemethod_call*", "methoddescr_call*", "wrapperdescr_*", "wrapper_call*", "wrap_*",
+	"type_call*", "slot_*", "call_method*", "call_unbound*", "call_attribute*", "object_vacall*",
+	"callmethod*", "partial_call*", "context_run*", "property_descr_*",
+	/* Resuming a generator or a coroutine. */
+	"gen_send*", "gen_iternext*", "gen_throw*", "_gen_throw*", "*PyGen_Send*", "PyGen_am_send*",
+	"PyIter_Send*", "PyIter_Next*", "iternext*",
+};
+/* clang-format on */
+
+static bool matches(const char *function, const char *const *patterns, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (fnmatch(patterns[i], function, 0) == 0)
+			return true;
+	return false;
+}
+
+enum c_role python_judge_c_frame(bool is_in_interpreter, const char *function)
+{
+	if (!is_in_interpreter)
+		return C_SHOWN;
+	if (function[0] == '\0')
+		return C_NAMELESS;
+	if (matches(function, loops, ARRAY_LEN(loops)))
+		return C_LOOP;
+	return matches(function, plumbing, ARRAY_LEN(plumbing)) ? C_PLUMBING : C_SHOWN;
+}
