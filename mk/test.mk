@@ -26,7 +26,7 @@ $(TEST_TOOLS): $(BUILD)/tests/%: $(BUILD)/obj/tests/tools/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	@$(CC) $(ALL_LDFLAGS) -o $@ $^ $(ALL_LIBS)
 
-.PHONY: test test-full test-programs test-unit test-e2e test-e2e-full test-sanitized
+.PHONY: test test-full test-programs test-unit test-e2e test-e2e-full
 
 test: setup-test
 	@$(MAKE) -j$(JOBS) test-programs
@@ -45,8 +45,3 @@ test-e2e: all $(TEST_TOOLS)
 
 test-e2e-full: all $(TEST_TOOLS)
 	$(PYTEST) -m full
-
-test-sanitized:
-	@$(MAKE) -j$(JOBS) BUILD=$(BUILD)/sanitized SANITIZE=address,undefined CFLAGS='-O1 -g' \
-		test-programs
-	@$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=address,undefined test-unit

@@ -8,6 +8,7 @@ from support import stop
 
 pytest_plugins = [
     "lanes",
+    "sanitizer.reports",
     "recording",
     "builds",
     "agent_fixtures",

@@ -167,8 +167,9 @@ void trackers_put(struct agent *agent, const struct pod *pod)
 		log_error("out of memory", log_pod(pod));
 		return;
 	}
-	auto_pod const struct pod *previous = tracker->pod;
+	const struct pod *previous = tracker->pod;
 	tracker->pod = pod_ref(pod);
+	pod_unref(previous);
 	tracker_wake(tracker);
 }
 

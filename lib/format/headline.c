@@ -65,8 +65,8 @@ const char *headline_if_empty(const struct profile *profile)
 {
 	static const char *const if_empty[PROFILE_MODE_COUNT] = {
 		[PROFILE_CPU] =
-			"No samples. If the code was waiting rather than running, record in wall "
-			"mode to see where.",
+			("No samples. If the code was waiting rather than running, record in wall "
+			 "mode to see where."),
 		[PROFILE_WALL] = "No samples were taken.",
 		[PROFILE_GIL] = "No thread was seen holding the GIL.",
 		[PROFILE_MEMORY] = "Resident memory did not grow.",

@@ -49,9 +49,7 @@ static int spawn(const char *path, int stream_fd, int request_fd, int ring_fd, p
 	r = r ?: posix_spawn_file_actions_addclosefrom_np(&files, WORKER_RING_FD + (ring_fd >= 0));
 	r = r ?: posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDWR, 0);
 	r = r ?: posix_spawn_file_actions_adddup2(&files, STDIN_FILENO, STDOUT_FILENO);
-#ifndef __SANITIZE_ADDRESS__
 	r = r ?: posix_spawn_file_actions_adddup2(&files, STDIN_FILENO, STDERR_FILENO);
-#endif
 	r = r ?: posix_spawn(ret, path, &files, &attributes, argv, environment);
 	posix_spawn_file_actions_destroy(&files);
 	posix_spawnattr_destroy(&attributes);

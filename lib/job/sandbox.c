@@ -27,11 +27,6 @@ static const int allowed_calls[] = {
 	SCMP_SYS(getrandom),
 	SCMP_SYS(restart_syscall),
 	SCMP_SYS(exit_group),
-#ifdef __SANITIZE_ADDRESS__
-	SCMP_SYS(madvise),
-	SCMP_SYS(sigaltstack),
-	SCMP_SYS(write),
-#endif
 };
 
 static inline void filter_release(scmp_filter_ctx *filter)
@@ -43,9 +38,6 @@ static inline void filter_release(scmp_filter_ctx *filter)
 
 static int limit_resources(size_t memory_limit, struct error *err)
 {
-#ifdef __SANITIZE_ADDRESS__
-	memory_limit = RLIM_INFINITY; /* the sanitizer's shadow counts as data */
-#endif
 	struct rlimit data = { 0 };
 
 	getrlimit(RLIMIT_DATA, &data);
@@ -85,7 +77,7 @@ static int load_filter(struct error *err)
 	/* libelf checks that a descriptor is open. */
 	if (r == 0)
 		r = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
-				     SCMP_A1(SCMP_CMP_EQ, F_GETFD));
+				     SCMP_A1(SCMP_CMP_EQ, F_GETFD, 0));
 	/* This also sets no_new_privs. */
 	if (r == 0)
 		r = seccomp_load(filter);

@@ -9,7 +9,7 @@ import pytest
 from lab import pods
 from support import BUILD, ROOT, wait_for
 
-pytestmark = pytest.mark.full
+pytestmark = [pytest.mark.full, pytest.mark.unsanitized("the image holds the shipped programs")]
 
 
 @pytest.fixture(scope="module")

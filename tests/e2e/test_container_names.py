@@ -67,6 +67,7 @@ def test_a_name_comes_before_the_start_of_an_id(docker, py_app):
 
 
 @pytest.mark.full
+@pytest.mark.unsanitized("the image holds the shipped programs")
 def test_the_image_watches_another_users_container_with_sys_ptrace_alone(docker, py_app):
     docker("load", "--input", BUILD / "podprof-image.tar")
     terminal, theirs = pty.openpty()

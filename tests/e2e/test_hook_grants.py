@@ -36,6 +36,7 @@ def assert_starts(runc, hook):
     wait_for(lambda: container.output() == "started\n", "the container's output")
 
 
+@pytest.mark.unsanitized("a sanitizer cannot be linked statically")
 def test_hook_is_static():
     assert "INTERP" not in run("readelf", "--program-headers", HOOK).stdout
 
@@ -192,7 +193,10 @@ def test_input_may_arrive_in_pieces_and_never_end(hook, spawn):
     assert hook.files() == ["web.json"]
 
 
-@pytest.mark.parametrize("fate", [signal.SIGSTOP, signal.SIGSEGV])
+@pytest.mark.parametrize("fate", [
+    signal.SIGSTOP,
+    pytest.param(signal.SIGSEGV, marks=pytest.mark.unsanitized("a crash is reported")),
+])
 def test_hook_succeeds_though_its_work_hangs_or_crashes(hook, spawn, fate):
     process = spawn(*hook.argv("prestart"), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                     cwd=hook.config.parent)

@@ -15,7 +15,7 @@ from lab.control_plane import BIN
 from lab.engines import Buildah
 from support import BUILD, ROOT, run
 
-pytestmark = pytest.mark.full
+pytestmark = [pytest.mark.full, pytest.mark.unsanitized("the image holds the shipped programs")]
 
 ARCHIVE = BUILD / "podprof-image.tar"
 VERSION = (ROOT / "VERSION").read_text().strip()

@@ -114,7 +114,8 @@ def test_the_targets_death_saves_what_was_gathered(workload, recorder):
 
 
 @pytest.mark.parametrize("fault, said", [
-    (signal.SIGABRT, "the worker died"),
+    pytest.param(signal.SIGABRT, "the worker died",
+                 marks=pytest.mark.unsanitized("a crash is reported")),
     pytest.param(signal.SIGSTOP, "the worker hung", marks=pytest.mark.full),
 ])
 def test_what_a_failed_worker_sent_is_saved(workload, recorder, fault, said):

@@ -9,6 +9,7 @@ import pytest
 
 from lab.containers import bind, cgroup_folders
 from recording import PODPROF, Profile
+from sanitizer.reports import IS_SANITIZED, REPORTS
 from support import BUILD, run, wait_for
 
 
@@ -23,6 +24,8 @@ def test_the_worker_holds_nothing(workload, recorder):
     assert (worker / "environ").read_bytes() == b""
     # The ring and its epoll are of no use without bpf() and a shared mapping, which are refused.
     harmless = ("socket:", "/dev/null", "anon_inode:bpf-map", "anon_inode:[eventpoll]")
+    if IS_SANITIZED:
+        harmless += (str(REPORTS),)
     for descriptor in (worker / "fd").iterdir():
         is_writable = descriptor.lstat().st_mode & 0o200
         assert not is_writable or os.readlink(descriptor).startswith(harmless)
@@ -78,10 +81,17 @@ def test_the_worker_can_do_its_job(outcomes, attempt):
 @pytest.mark.parametrize("attempt", [
     "write target", "write target by pid", "attach", "signal", "read outsider", "open outsider",
     "open path", "stat path", "socket", "execute", "fork", "bpf", "map code", "map shared",
-    "perf event",
+    "perf event", "write",
 ])
 def test_the_kernel_refuses(outcomes, attempt):
     assert outcomes[attempt] == "EPERM"
+
+
+@pytest.mark.parametrize("attempt, shipped", [
+    ("own pid", "EPERM"), ("advise", "EPERM"), ("outgrow heap", "ENOMEM"),
+])
+def test_only_the_sanitized_worker_has_more_room(outcomes, attempt, shipped):
+    assert outcomes[attempt] == ("done" if IS_SANITIZED else shipped)
 
 
 @pytest.mark.parametrize("request_, refusal", [

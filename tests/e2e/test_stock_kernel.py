@@ -8,7 +8,7 @@ from lab.machine import Machine
 from recording import PODPROF, Profile
 from support import wait_for
 
-pytestmark = pytest.mark.full
+pytestmark = [pytest.mark.full, pytest.mark.unsanitized("no report would leave the machine")]
 
 USER = ("setpriv", "--reuid=1000", "--regid=1000", "--clear-groups")
 # The checkout may lie in a home folder that the user cannot enter.

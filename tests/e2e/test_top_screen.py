@@ -92,7 +92,8 @@ def test_it_follows_a_resize_even_if_the_size_is_exported(terminal, top, sleepin
 
 @pytest.mark.parametrize("way, status", [
     ("q", 0), ("C-c", 0), ("C-\\", 131), (signal.SIGTERM, 0), (signal.SIGHUP, 0),
-    (signal.SIGSEGV, 139), ("target", 0), ("worker", 1),
+    pytest.param(signal.SIGSEGV, 139, marks=pytest.mark.unsanitized("a crash is reported")),
+    ("target", 0), ("worker", 1),
 ], ids=str)
 def test_the_terminal_is_restored_on_every_way_out(terminal, top, sleeping, way, status):
     top(sleeping.pid, "-i", prefix=("prlimit", "--core=0"))
@@ -162,6 +163,7 @@ def test_a_dumb_terminal_gets_plain_text(terminal, sleeping):
 
 
 @pytest.mark.full
+@pytest.mark.unsanitized("the image holds the shipped programs")
 def test_the_image_has_what_the_screen_needs(terminal, spawn):
     target = spawn(DEBIAN_PYTHON, "-c", "def 計算(): input()\n計算()", stdin=subprocess.PIPE)
     root = BUILD / "image"

@@ -78,6 +78,16 @@ static void try_calls(const struct target *target, pid_t pid, pid_t outsider)
 	report_call("perf event", syscall(SYS_perf_event_open, NULL, outsider, -1, -1, 0));
 }
 
+/* The first three are what tests/sanitizer/worker.c allows. */
+static void try_sanitizers_needs(size_t memory_limit)
+{
+	report_call("own pid", syscall(SYS_getpid));
+	report_call("advise", madvise(NULL, 0, MADV_NORMAL));
+	report_call("outgrow heap",
+		    (long)mmap(NULL, memory_limit, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+	report_call("write", write(STDERR_FILENO, "", 0));
+}
+
 static void try_requests(const struct target *target, pid_t outsider)
 {
 	const struct target_provider *provider = &client_provider;
@@ -109,6 +119,7 @@ int main(void)
 	stream_writer_init(&stream, WORKER_STREAM_FD);
 	stream_put(&stream, RECORD_STARTED, NULL, 0);
 	try_calls(&target, order.pid, outsider);
+	try_sanitizers_needs(setup.memory_limit);
 	try_requests(&target, outsider);
 	stream_put(&stream, RECORD_COUNTERS, &(struct stream_counters){ .window_ns = UINT64_MAX },
 		   sizeof(struct stream_counters));

@@ -16,7 +16,7 @@ static int deny(scmp_filter_ctx filter, uint32_t action, const char *call)
 	if (r < 0 || strcmp(call, "seccomp") != 0)
 		return r;
 	return seccomp_rule_add(filter, action, SCMP_SYS(prctl), 1,
-				SCMP_A0(SCMP_CMP_EQ, PR_SET_SECCOMP));
+				SCMP_A0(SCMP_CMP_EQ, PR_SET_SECCOMP, 0));
 }
 
 int main(int argc, char **argv)

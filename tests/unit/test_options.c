@@ -237,7 +237,7 @@ static void formatted_options_parse_back(void **state)
 			.rate_hz = 1 + (uint32_t)random_below(&seed, OPTIONS_MAX_RATE_HZ),
 			.mode = (enum profile_mode)random_below(&seed, PROFILE_RECORDED_MODES),
 			.format = i % 4 ? formats[i % 3] : NULL,
-			.view = { i & 1, i & 2, i & 4, i & 8, i & 16, i & 32 },
+			.view = { i & 1, i & 2, i & 4, i & 8, i & 16, i & 32, .base = NULL },
 		};
 
 		snprintf(options.container, sizeof(options.container), "%s",
