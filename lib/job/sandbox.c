@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <seccomp.h>
+#include <signal.h>
 #include <sys/capability.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "job/diagnosis.h"
 
@@ -13,6 +15,7 @@ static const int allowed_calls[] = {
 	/* Descriptors. Only the supervisor's sockets are open for writing. */
 	SCMP_SYS(read),
 	SCMP_SYS(pread64),
+	SCMP_SYS(lseek),
 	SCMP_SYS(recvfrom),
 	SCMP_SYS(recvmsg),
 	SCMP_SYS(sendto),
@@ -27,6 +30,10 @@ static const int allowed_calls[] = {
 	SCMP_SYS(getrandom),
 	SCMP_SYS(restart_syscall),
 	SCMP_SYS(exit_group),
+	/* Signals of its own: see target/guard.h. */
+	SCMP_SYS(rt_sigreturn),
+	SCMP_SYS(getpid),
+	SCMP_SYS(gettid),
 };
 
 static inline void filter_release(scmp_filter_ctx *filter)
@@ -78,6 +85,11 @@ static int load_filter(struct error *err)
 	if (r == 0)
 		r = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
 				     SCMP_A1(SCMP_CMP_EQ, F_GETFD, 0));
+	/* A library's failed assertion aborts, which a guard can survive only as this signal. */
+	if (r == 0)
+		r = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(tgkill), 2,
+				     SCMP_A0(SCMP_CMP_EQ, getpid(), 0),
+				     SCMP_A2(SCMP_CMP_EQ, SIGABRT, 0));
 	/* This also sets no_new_privs. */
 	if (r == 0)
 		r = seccomp_load(filter);

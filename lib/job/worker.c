@@ -11,10 +11,14 @@
 #include "job/client.h"
 #include "job/sandbox.h"
 #include "job/stream.h"
+#include "symbols/symbols.h"
+#include "target/guard.h"
 
 #define SHORT_SLICE_NS (100 * NS_PER_US)
 /* A sleep that watches no descriptor is cheaper, so at a high rate orders may wait this long. */
 #define LISTEN_INTERVAL_NS (10 * NS_PER_MS)
+/* Of the worker's memory. */
+#define SYMBOLS_EIGHTHS 3
 
 struct worker {
 	struct engine *engine;
@@ -56,6 +60,9 @@ int worker_prepare(struct worker_setup *ret, struct error *err)
 	/* Each thread of the target takes two descriptors. */
 	proc_allow_all_descriptors();
 	ask_for_punctual_ticks();
+	symbols_set_memory_limit(ret->memory_limit / 8 * SYMBOLS_EIGHTHS);
+	if (guard_install(err) < 0)
+		return -EPERM;
 
 	int r = ret->has_ring ? ring_open(WORKER_RING_FD, &ret->engine.ring, err) : 0;
 	return r < 0 ? r : sandbox_enter(ret->memory_limit, err);
