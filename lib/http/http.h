@@ -25,7 +25,7 @@ struct http_file {
 };
 
 /* AWS Signature Version 4. Every header of the request is signed, and so are the URL's path and
- * query as they stand: escape the path with http_escape, and avoid queries. */
+ * query as they stand: escape both with http_escape, and sort the query. */
 struct http_sigv4 {
 	const char *region;
 	const char *service; /* "s3" */

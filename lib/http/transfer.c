@@ -201,7 +201,10 @@ static int set_destination(struct transfer *transfer, const struct http_request 
 	if (has_ca || curl_version_info(CURLVERSION_NOW)->cainfo)
 		curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
 	curl_easy_setopt(easy, CURLOPT_CA_CACHE_TIMEOUT, has_ca ? 0L : CA_BUNDLE_KEPT_SECONDS);
-	curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
+	/* From 8.14, libcurl refuses to sign with this option, so only a path that needs it asks.
+	 */
+	if (!request->sigv4 || strstr(request->url, "/./") || strstr(request->url, "/../"))
+		curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
 	return 0;
 }
 

@@ -13,7 +13,7 @@ from subprocess import PIPE
 import pytest
 
 from lab.service import free_port
-from support import BUILD, run
+from support import BUILD, TOOLS, run
 
 TOOL = BUILD / "tests/http_fetch"
 
@@ -207,11 +207,15 @@ def aws_signature(request, secret):
 
 
 @pytest.mark.parametrize("digest", [None, hashlib.sha256(b"profile").hexdigest()])
-def test_signature_covers_what_is_sent(server, fetch, digest):
+@pytest.mark.parametrize("libraries", [
+    None, pytest.param(TOOLS / "libcurl/lib", marks=pytest.mark.full, id="libcurl 8")])
+def test_signature_covers_what_is_sent(server, fetch, digest, libraries):
+    assert not libraries or (libraries / "libcurl.so.4").exists()
     fetch({"url": server.url + "/bucket/a%20b.pb.gz", "method": "PUT", "body": "profile",
            "headers": ["Content-Type: application/gzip"],
            "sigv4": {"region": "eu-west-1", "access_key": "AKID", "secret_key": "a:b/c+d",
-                     "session_token": "session", "payload_sha256": digest}})
+                     "session_token": "session", "payload_sha256": digest}},
+          env=libraries and {"LD_LIBRARY_PATH": libraries})
     request = server.expect()
     fields, expected = aws_signature(request, "a:b/c+d")
     assert fields["Signature"] == expected
