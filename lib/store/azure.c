@@ -13,6 +13,7 @@
 #define CHECK_RIGHTS "the SAS must allow writing to that container"
 
 static const struct known_fault faults[] = {
+	{ "AccountRequiresHttps", VERDICT_FAILED, "start the URL with https://" },
 	{ "AuthenticationFailed", VERDICT_FAILED, "the SAS has expired, or was not copied whole" },
 	{ "AuthorizationFailure", VERDICT_FAILED, "check the SAS and the account's firewall" },
 	{ "AuthorizationPermissionMismatch", VERDICT_FAILED, CHECK_RIGHTS },
@@ -22,7 +23,7 @@ static const struct known_fault faults[] = {
 	{ "InvalidAuthenticationInfo", VERDICT_FAILED, "check the SAS" },
 	{ "InvalidQueryParameterValue", VERDICT_FAILED, "check the SAS" },
 	{ "InvalidResourceName", VERDICT_FAILED, "check the container's name" },
-	{ "Md5Mismatch", VERDICT_FAILED, NULL },
+	{ "OutOfRangeInput", VERDICT_REJECTED, NULL },
 	{ "UnauthorizedBlobOverwrite", VERDICT_FAILED, CHECK_RIGHTS },
 };
 

@@ -105,11 +105,12 @@ void outcome_look_up(struct outcome *outcome, const struct http_response *respon
 {
 	char code[REPLY_WORD_SIZE];
 
-	/* Such as a proxy's, or a TLS port's to plain HTTP: the store itself has not spoken. */
-	if (!*reply_code(response, code) && response->status == 400) {
+	/* These stores answer 400 to many a setting that can be mended, and keep adding codes. */
+	if (response->status == 400)
 		outcome->verdict = VERDICT_FAILED;
+	/* Such as a proxy's, or a TLS port's to plain HTTP: the store itself has not spoken. */
+	if (!*reply_code(response, code) && response->status == 400)
 		(void)error_advise(&outcome->error, -EIO, "check the endpoint's scheme and port");
-	}
 	for (size_t i = 0; i < count; i++) {
 		if (!text_equal(faults[i].code, code))
 			continue;

@@ -115,6 +115,7 @@ struct known_fault {
 	const char *remedy; /* or NULL */
 };
 
+/* For a store that names its errors. A 400 is then final only if `faults` says so. */
 void outcome_look_up(struct outcome *outcome, const struct http_response *response,
 		     const struct known_fault *faults, size_t count);
 

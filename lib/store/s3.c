@@ -18,35 +18,34 @@
 #define RENEW "renew the credentials"
 #define CHECK_KEYS "check the keys, and that they are for this server"
 
-/* Many of these come as 400, which would otherwise be final. */
 static const struct known_fault faults[] = {
 	{ "AccessDenied", VERDICT_FAILED,
 	  "allow s3:PutObject under that prefix, or to read it s3:ListBucket and s3:GetObject" },
 	{ "AuthorizationHeaderMalformed", VERDICT_FAILED, "check --upload-region" },
-	{ "BadDigest", VERDICT_FAILED, NULL },
+	{ "EntityTooLarge", VERDICT_REJECTED, NULL },
 	{ "ExpiredToken", VERDICT_FAILED, RENEW },
 	{ "IllegalLocationConstraintException", VERDICT_FAILED, "check --upload-region" },
-	{ "IncompleteBody", VERDICT_FAILED, NULL },
 	{ "InvalidAccessKeyId", VERDICT_FAILED, CHECK_KEYS },
 	{ "InvalidBucketName", VERDICT_FAILED, "check the bucket's name and --upload-addressing" },
+	{ "InvalidObjectName", VERDICT_REJECTED, NULL },
 	{ "InvalidRegion", VERDICT_FAILED, "check --upload-region" },
 	{ "InvalidToken", VERDICT_FAILED, RENEW },
 	{ "InvalidTokenId", VERDICT_FAILED, RENEW },
+	{ "InvalidURI", VERDICT_REJECTED, NULL },
+	{ "KeyTooLong", VERDICT_REJECTED, NULL },
+	{ "KeyTooLongError", VERDICT_REJECTED, NULL },
 	{ "KMS.DisabledException", VERDICT_FAILED, "enable the bucket's encryption key" },
 	{ "KMS.NotFoundException", VERDICT_FAILED, "check the bucket's encryption key" },
-	{ "KMS.ThrottlingException", VERDICT_FAILED, NULL },
 	{ "MalformedSecurityHeader", VERDICT_FAILED, "check --upload-region" },
+	{ "MaxMessageLengthExceeded", VERDICT_REJECTED, NULL },
 	{ "NoSuchBucket", VERDICT_FAILED, "create the bucket, or check --upload-addressing" },
 	{ "NoSuchKey", VERDICT_REJECTED, "check the name" },
 	{ "PermanentRedirect", VERDICT_FAILED, "check --upload-region and --upload-addressing" },
 	{ "RequestTimeTooSkewed", VERDICT_FAILED, "set this machine's clock" },
-	{ "RequestTimeout", VERDICT_FAILED, NULL },
 	{ "SignatureDoesNotMatch", VERDICT_FAILED, CHECK_KEYS },
-	{ "SlowDown", VERDICT_FAILED, NULL },
-	{ "ThrottlingException", VERDICT_FAILED, NULL },
 	{ "TokenRefreshRequired", VERDICT_FAILED, RENEW },
-	{ "XAmzContentSHA256Mismatch", VERDICT_FAILED, NULL },
 	{ "XMinioAdminBucketQuotaExceeded", VERDICT_FAILED, "raise the bucket's quota" },
+	{ "XMinioInvalidObjectName", VERDICT_REJECTED, NULL },
 };
 
 static bool s3_matches(const char *url)

@@ -64,13 +64,22 @@ def test_profile_waits_out_403_and_503_in_turn(node, mock_s3):
 @pytest.mark.parametrize("reply", [
     refusal(400, "RequestTimeout"), refusal(400, "ExpiredToken"), refusal(404, "NoSuchBucket"),
     refusal(301, "PermanentRedirect"), Reply(400, "plain HTTP to an HTTPS port"), Reply(429),
-    Reply(502, "<html>"),
+    Reply(502, "<html>"), refusal(400, "KMS.KMSInvalidStateException"),
 ], ids=lambda reply: f"{reply.status}-{len(reply.body)}")
 def test_fault_that_can_pass_keeps_the_profile_queued(node, mock_s3, reply):
     mock_s3.fault = lambda request: reply
 
     node.start().wait("retrying", node.save())
     assert marks(node) == [".queued"]
+
+
+@pytest.mark.parametrize("code, event", [("AccountRequiresHttps", "retrying"),
+                                         ("OutOfRangeInput", "rejected")])
+def test_azure_rejects_only_for_what_is_wrong_with_the_file(node_path, code, event):
+    with Mock() as azure:
+        azure.fault = lambda request: refusal(400, code)
+        node_path.configure(upload=f"{azure.url}/profiles?sig=hush").start()
+        assert code in node_path.wait(event, node_path.save())["message"]
 
 
 def test_wrong_region_is_named(node, mock_s3):
