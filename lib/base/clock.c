@@ -1,6 +1,9 @@
 #include "base/clock.h"
 
 #include <stdio.h>
+#include <string.h>
+
+#include "base/macros.h"
 
 static uint64_t read_clock(clockid_t clock)
 {
@@ -45,4 +48,17 @@ char *timestamp_format(uint64_t wall_ns, char out[TIMESTAMP_SIZE])
 	size_t len = strftime(out, TIMESTAMP_SIZE, "%Y-%m-%dT%H:%M:%S", &parts);
 	snprintf(out + len, TIMESTAMP_SIZE - len, ".%03uZ", (unsigned)(wall_ns / NS_PER_MS % 1000));
 	return out;
+}
+
+uint64_t timestamp_parse(const char *text)
+{
+	struct tm parts = { 0 };
+	struct tm zone = { 0 };
+	const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
+
+	if (!rest)
+		return 0;
+	strptime(rest + strspn(rest, ".0123456789"), "%z", &zone);
+	time_t seconds = timegm(&parts) - zone.tm_gmtoff;
+	return MIN((uint64_t)MAX(seconds, 0), INT64_MAX / NS_PER_SECOND) * NS_PER_SECOND;
 }

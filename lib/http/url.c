@@ -1,5 +1,6 @@
 #include "http/url.h"
 
+#include <ctype.h>
 #include <curl/curl.h>
 #include <string.h>
 #include <strings.h>
@@ -20,6 +21,21 @@ void http_escape(struct buffer *out, const char *text, const char *keep)
 		else
 			buffer_printf(out, "%%%02X", (unsigned char)*text);
 	}
+}
+
+void http_unescape(char *text)
+{
+	char *out = text;
+
+	for (; *text; text++) {
+		bool is_escape = *text == '%' && isxdigit((unsigned char)text[1]) &&
+				 isxdigit((unsigned char)text[2]);
+		long byte = is_escape ? strtol((char[]){ text[1], text[2], '\0' }, NULL, 16) : 0;
+
+		*out++ = (char)(byte ?: *text == '+' ? ' ' : *text);
+		text += byte ? strlen("XX") : 0;
+	}
+	*out = '\0';
 }
 
 static void parser_release(CURLU **parser)

@@ -7,6 +7,9 @@
  * `keep` is "/" for a path, and "" for one segment or a value in a query or form. */
 void http_escape(struct buffer *out, const char *text, const char *keep);
 
+/* Decodes %XX, and + for a space, in place. %00 stays as it is. */
+void http_unescape(char *text);
+
 struct http_url {
 	bool secure;  /* https */
 	char *host;   /* an IPv6 address keeps its brackets */

@@ -39,7 +39,18 @@ const char *aws_endpoint(const char *service)
 
 const char *aws_domain(const char *region)
 {
-	return text_after(region, "cn-") ? "amazonaws.com.cn" : "amazonaws.com";
+	static const struct {
+		const char *prefix, *domain;
+	} partitions[] = {
+		{ "cn-", "amazonaws.com.cn" },    { "eusc-", "amazonaws.eu" },
+		{ "eu-isoe-", "cloud.adc-e.uk" }, { "us-iso-", "c2s.ic.gov" },
+		{ "us-isob-", "sc2s.sgov.gov" },  { "us-isof-", "csp.hci.ic.gov" },
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(partitions); i++)
+		if (text_after(region, partitions[i].prefix))
+			return partitions[i].domain;
+	return "amazonaws.com";
 }
 
 bool aws_is_local_host(const char *host)
@@ -221,15 +232,10 @@ int aws_fetch(const struct aws *aws, struct http_client *http, struct http_reque
 /* Keys whose end cannot be read, or seems past by this node's clock, serve one request. */
 static uint64_t lifetime_ns(const char *expiration)
 {
-	uint64_t now = clock_wall_ns() / NS_PER_SECOND;
-	struct tm utc = { 0 };
+	uint64_t end_ns = timestamp_parse(expiration);
+	uint64_t now_ns = clock_wall_ns();
 
-	if (!strptime(expiration, "%Y-%m-%dT%H:%M:%S", &utc))
-		return 0;
-	time_t end = timegm(&utc);
-	if (end <= (time_t)now)
-		return 0;
-	return MIN((uint64_t)end - now, NS_PER_DAY / NS_PER_SECOND) * NS_PER_SECOND;
+	return MIN(end_ns - MIN(end_ns, now_ns), NS_PER_DAY);
 }
 
 /* `fields` has room for the keys, and then their expiration. */

@@ -120,7 +120,8 @@ static int get_page(struct bucket *bucket, const char *prefix, struct buffer *to
 		http_escape(&query, token->data, "");
 		buffer_puts(&query, "&");
 	}
-	buffer_puts(&query, "list-type=2&prefix=");
+	/* Unless keys are encoded, one with a control character makes the whole page bad XML. */
+	buffer_puts(&query, "encoding-type=url&list-type=2&prefix=");
 	http_escape(&query, prefix, "");
 
 	int r = buffer_check(&query, err);

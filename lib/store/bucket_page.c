@@ -8,12 +8,14 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "http/url.h"
 
 struct parser {
 	struct bucket_page *listing;
 	struct listed_object object; /* the one that is being read */
 	struct buffer text;          /* since the last element began */
 	bool is_listing;
+	bool has_encoded_keys;
 	bool lacks_memory;
 };
 
@@ -32,14 +34,6 @@ static void on_text(void *context, const char *text, int len)
 
 	buffer_append(&parser->text, text, (size_t)len);
 	parser->lacks_memory |= parser->text.failed;
-}
-
-static uint64_t parse_time(const char *text)
-{
-	struct tm parts = { 0 };
-	time_t seconds = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts) ? timegm(&parts) : 0;
-
-	return seconds > 0 ? (uint64_t)seconds * NS_PER_SECOND : 0;
 }
 
 static void keep_object(struct parser *parser)
@@ -66,9 +60,11 @@ static void on_end(void *context, const char *name)
 	} else if (text_equal(name, "Size")) {
 		parser->object.size = strtoull(text, NULL, 10);
 	} else if (text_equal(name, "LastModified")) {
-		parser->object.modified_wall_ns = parse_time(text);
+		parser->object.modified_wall_ns = timestamp_parse(text);
 	} else if (text_equal(name, "Contents") && parser->object.key) {
 		keep_object(parser);
+	} else if (text_equal(name, "EncodingType")) {
+		parser->has_encoded_keys = text_is_word(text, "url");
 	} else if (text_equal(name, "IsTruncated")) {
 		parser->listing->is_truncated = text_is_word(text, "true");
 	} else if (text_equal(name, "NextContinuationToken")) {
@@ -97,6 +93,9 @@ int bucket_page_parse(struct bucket_page *listing, const char *xml, size_t len, 
 		return error_set(err, -EIO,
 				 "the reply is not a listing; check --upload-endpoint and "
 				 "--upload-addressing");
+	/* Only now, since the reply may say so after its keys. */
+	for (size_t i = 0; parser.has_encoded_keys && i < listing->count; i++)
+		http_unescape(listing->objects[i].key);
 	return 0;
 }
 

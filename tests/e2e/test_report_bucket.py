@@ -18,6 +18,7 @@ def bucket(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bucket")
     files = {"shop/web/a.pb.gz": "first", "shop/web/a.folded": "its other view",
              "shop/web/z é+&<%20/b.pb.gz": "last", "shop/web-canary/c.pb.gz": "canary",
+             "shop/web/bell\a.log": "a key that XML cannot hold",
              **{f"shop/web/m/{number}.json": "summary" for number in range(PAGE)}}
     for key, function in files.items():
         (folder / "files" / key).parent.mkdir(parents=True, exist_ok=True)
@@ -82,6 +83,15 @@ def test_what_was_stored_before_the_time_range_is_not_fetched(replies, mock_s3):
     assert "of 1 profile, none fits" in refusal("s3://profiles", "--since", "2020-01-02",
                                                 env=environment)
     assert len(mock_s3.requests) == 1
+
+
+@pytest.mark.parametrize("more, key", [("<EncodingType>url</EncodingType>", "a b+\a.folded"),
+                                       ("", "a+b%2B%07.folded")])
+def test_listed_keys_are_decoded_only_if_the_store_encoded_them(replies, mock_s3, more, key):
+    environment = replies(listing(("a+b%2B%07.folded", "2020-01-01"), more=more), Reply(200, "f 1"))
+    assert stacks("s3://profiles", env=environment) == {"f": 1}
+    assert mock_s3.requests[0].query["encoding-type"] == "url"
+    assert mock_s3.requests[1].path == f"/profiles/{key}"
 
 
 @pytest.mark.parametrize("reply, said", [

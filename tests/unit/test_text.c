@@ -169,6 +169,17 @@ static void a_timestamp_is_utc_and_never_rounded_up(void **state)
 	assert_string_equal(timestamp_format(UINT64_MAX, out), "2554-07-21T23:34:33.709Z");
 }
 
+static void a_timestamp_is_read_in_its_own_zone(void **state)
+{
+	(void)state;
+	assert_int_equal(timestamp_parse("2001-09-09T01:46:40Z"), 1000000000 * NS_PER_SECOND);
+	assert_int_equal(timestamp_parse("2001-09-09T03:46:40.25+02:00"),
+			 1000000000 * NS_PER_SECOND);
+	assert_int_equal(timestamp_parse("9999-12-31T23:59:59Z") / NS_PER_DAY, 106751); /* 2262 */
+	assert_int_equal(timestamp_parse("1969-12-31T23:59:59Z"), 0);
+	assert_int_equal(timestamp_parse("soon"), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -180,6 +191,7 @@ int main(void)
 		cmocka_unit_test(an_error_grows_at_both_ends_and_stays_one_line),
 		cmocka_unit_test(a_long_error_keeps_its_cause_and_remedy),
 		cmocka_unit_test(a_timestamp_is_utc_and_never_rounded_up),
+		cmocka_unit_test(a_timestamp_is_read_in_its_own_zone),
 	};
 
 	return run_rows(clean_cases, check_clean) + run_rows(number_cases, check_number) +
