@@ -30,6 +30,7 @@ static int find_tables(struct config *config, struct error *err)
 		[1] = "plugins/cri/containerd",
 		[2] = "plugins/io.containerd.grpc.v1.cri/containerd",
 		[3] = "plugins/io.containerd.cri.v1.runtime/containerd",
+		[4] = "plugins/io.containerd.cri.v1.runtime/containerd",
 	};
 	const char *text = buffer_text(&config->text);
 	char value[PATH_MAX];
@@ -38,7 +39,7 @@ static int find_tables(struct config *config, struct error *err)
 	if (toml_get(text, "", "version", value) &&
 	    (text_to_u64(value, &version) < 0 || version == 0 || version >= ARRAY_LEN(plugins)))
 		return error_set(err, -ENOTSUP,
-				 "its version, %.20s, is not 1, 2 or 3; set the hook up by hand",
+				 "its version, %.20s, is not from 1 to 4; set the hook up by hand",
 				 value);
 	if (!toml_get(text, plugins[version], "default_runtime_name", value) || value[0] == '\0')
 		text_copy(value, sizeof(value), "runc");

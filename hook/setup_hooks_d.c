@@ -64,7 +64,8 @@ const struct manager manager_crio = {
 	.uninstall = crio_uninstall,
 };
 
-static void take_folders_from(const char *path, struct buffer *folders)
+/* A file's list replaces the earlier ones, unless it or one before it has asked to append. */
+static void take_folders_from(const char *path, struct buffer *folders, bool *appends)
 {
 	auto_buffer struct buffer text = { 0 };
 	auto_buffer struct buffer items = { 0 };
@@ -72,25 +73,28 @@ static void take_folders_from(const char *path, struct buffer *folders)
 	if (file_read(AT_FDCWD, path, JSON_MAX_SIZE, &text, NULL) < 0 ||
 	    !toml_get_items(buffer_text(&text), "engine", "hooks_dir", &items))
 		return;
-	buffer_clear(folders);
+	*appends = toml_get_append(buffer_text(&text), "engine", "hooks_dir", *appends);
+	if (!*appends)
+		buffer_clear(folders);
 	buffer_puts(folders, buffer_text(&items));
 }
 
-/* A later file's list replaces an earlier one's, so ours must repeat the one in force. */
+/* Our list may replace the one in force, so it must repeat that. */
 static void find_present_folders(const struct setup *setup, struct buffer *folders)
 {
 	auto_free struct dirent **names = NULL;
 	char path[PATH_MAX];
+	bool appends = false;
 
 	buffer_puts(folders, "\"" SHARED_FOLDER "\", \"" LOCAL_FOLDER "\", ");
-	take_folders_from("/usr/share/containers/containers.conf", folders);
-	take_folders_from("/etc/containers/containers.conf", folders);
+	take_folders_from("/usr/share/containers/containers.conf", folders, &appends);
+	take_folders_from("/etc/containers/containers.conf", folders, &appends);
 
 	int count = scandir(DROP_IN_FOLDER, &names, NULL, alphasort);
 	for (int i = 0; i < count; i++) {
 		snprintf(path, sizeof(path), DROP_IN_FOLDER "/%s", names[i]->d_name);
 		if (text_ends_with(path, ".conf") && !text_equal(path, setup->record.settings))
-			take_folders_from(path, folders);
+			take_folders_from(path, folders, &appends);
 		free(names[i]);
 	}
 }
@@ -110,6 +114,8 @@ static int podman_install(struct setup *setup, struct error *err)
 		find_present_folders(setup, &folders);
 	buffer_printf(&list, "[%s", buffer_text(&folders));
 	document_quote(&list, own);
+	if (toml_get_append(buffer_text(&text), "engine", "hooks_dir", false))
+		buffer_puts(&list, ", {append=true}");
 	buffer_puts(&list, "]");
 	r = list.failed || folders.failed
 		    ? error_no_memory(err)

@@ -183,6 +183,23 @@ bool toml_get_items(const char *text, const char *table, const char *key, struct
 	return true;
 }
 
+bool toml_get_append(const char *text, const char *table, const char *key, bool otherwise)
+{
+	struct statement found;
+
+	if (!find(text, table, key, &found))
+		return otherwise;
+	for (const char *at = found.value; at && at < found.value_end;) {
+		char name[KEY_PATH_SIZE] = "";
+		const char *equals = *at == '{' ? read_key(at + 1, name) : NULL;
+
+		if (equals && *equals == '=' && text_equal(name, "append"))
+			return text_after(skip_blanks(equals + 1), "true");
+		at = is_quote(*at) ? skip_string(at) : *at == '#' ? next_line(at) : at + 1;
+	}
+	return otherwise;
+}
+
 static bool is_within(const char *path, const char *ancestor)
 {
 	const char *rest = text_after(path, ancestor);

@@ -15,6 +15,9 @@ bool toml_get(const char *text, const char *table, const char *key, char out[PAT
 /* Appends each string of an array, in its own quotes and followed by ", ". */
 bool toml_get_items(const char *text, const char *table, const char *key, struct buffer *out);
 
+/* Whether an array holds containers.conf's {append=true}, or `otherwise` if it does not say. */
+bool toml_get_append(const char *text, const char *table, const char *key, bool otherwise);
+
 enum toml_role {
 	TOML_SETTING,
 	TOML_SCAFFOLD, /* what any other setting in the same tables would need too */

@@ -68,8 +68,9 @@ def root(tmp_path):
     (TUNED.replace("\n", "\r\n"), CRI, "gpu", ["a]b/*"], "/usr/bin/gpu-runtime"),
     (f"version = 2\n[{RUNC}.options]\nSystemdCgroup = true\n", CRI, "runc", [], "runc"),
     ("version = 3\n", "io.containerd.cri.v1.runtime", "runc", [], "runc"),
+    ("version = 4\n", "io.containerd.cri.v1.runtime", "runc", [], "runc"),
     ('root = "/data"\n', "cri", "runc", [], "runc"),
-], ids=["tuned", "CRLF", "options alone", "version 3", "version 1"])
+], ids=["tuned", "CRLF", "options alone", "version 3", "version 4", "version 1"])
 def test_containerd_is_set_up_and_restored_to_the_byte(root, text, plugin, name, annotations, real):
     config = root.write(CONTAINERD, text)
     root.run("install", "containerd")
@@ -172,6 +173,25 @@ def test_only_podman_is_shown_precreate_and_the_files_are_the_shipped_ones(root)
         shipped, "**/*.json", "/usr/local/bin")
     assert tomllib.loads((root / PODMAN).read_text()) == {
         "engine": {"hooks_dir": ["/gpu", "/opt/podprof/podman/hooks.d"]}}
+
+
+@pytest.mark.parametrize("lists, kept", [
+    (["'/a'", "'/b', {append=true}", "'/c'"], ["/a", "/b", "/c"]),
+    (["'/a', {append=true}", "'/b', { append = false }"], ["/b"]),
+    (["'/a'", "'/{append=true}'"], ["/{append=true}"]),
+])
+def test_podman_keeps_the_folders_that_its_files_add_up_to(root, lists, kept):
+    for number, items in enumerate(lists):
+        root.write(Path(PODMAN).with_name(f"{number}.conf"), f"[engine]\nhooks_dir = [{items}]\n")
+    root.run("install", "podman")
+    assert tomllib.loads((root / PODMAN).read_text())["engine"]["hooks_dir"][:-1] == kept
+
+
+def test_a_list_that_appends_goes_on_appending(root):
+    config = root.write(PODMAN, "[engine]\nhooks_dir = ['/a', {append=true}]\n")
+    root.run("install", "podman")
+    assert tomllib.loads(config.read_text())["engine"]["hooks_dir"] == [
+        "/a", "/opt/podprof/podman/hooks.d", {"append": True}]
 
 
 @pytest.mark.parametrize("manager", ["containerd", "crio", "docker", "podman"])
