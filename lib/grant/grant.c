@@ -34,7 +34,11 @@ static int process_read(pid_t pid, struct process *process, struct error *err)
 	auto_close int proc_fd = proc_open(pid, err);
 	if (proc_fd < 0)
 		return proc_fd;
-	int r = file_read(proc_fd, "cgroup", CGROUP_FILE_MAX_SIZE, &process->cgroups, err);
+	/* Under v1, a main thread that has exited claims to be in the root cgroup. */
+	auto_close int thread_fd = proc_open_live_thread(proc_fd, err);
+	int r = thread_fd < 0 ? thread_fd
+			      : file_read(thread_fd, "cgroup", CGROUP_FILE_MAX_SIZE,
+					  &process->cgroups, err);
 	if (r == 0)
 		r = proc_read_stat(proc_fd, &stat, err);
 	if (r == -ENOENT || r == -ESRCH || (r == 0 && proc_has_exited(&stat)))

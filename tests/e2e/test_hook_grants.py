@@ -245,3 +245,15 @@ def test_log_is_bounded_and_names_cannot_forge_a_line(hook):
     assert (hook.state / "hook.log.1").exists()
     [line] = hook.log().splitlines()
     assert len(line) < 1000 and "\x1b" not in line and line.count(" granted") == 1
+
+
+def test_grant_outlives_the_main_thread(runc, hook):
+    container = runc.run("python3", "-c", "import ctypes, threading, time\n"
+                         "threading.Thread(target=time.sleep, args=[600]).start()\n"
+                         "ctypes.CDLL(None).pthread_exit(0)", hooks=hook.in_spec())
+    status = Path(f"/proc/{container.pid}/status")
+    wait_for(lambda: "zombie" in status.read_text(), "the main thread's end")
+    found = verdict(hook, container.id)
+    os.kill(container.pid, signal.SIGKILL)  # runc takes it for stopped, and would leave it
+    wait_for(lambda: not status.exists() or "Threads:\t1\n" in status.read_text(), "its end")
+    assert found == "holds"
