@@ -15,6 +15,7 @@
 #include "job/permission.h"
 #include "target/mappings.h"
 
+#define MAX_RESOLVE_TRIES 128
 #define FD_LINK_SIZE sizeof("/proc/self/fd/-2147483648")
 
 /* Where reading can have effects, or tell of the host. Some have no name in the kernel's header. */
@@ -85,8 +86,13 @@ static int resolve_in_root(int root_fd, const char *path)
 		.flags = O_PATH | O_CLOEXEC,
 		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
 	};
-	long fd = syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+	long fd;
+	int tries = 0;
 
+	/* A ".." fails if anything on the machine was renamed or mounted meanwhile. */
+	do
+		fd = syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+	while (fd < 0 && errno == EAGAIN && ++tries < MAX_RESOLVE_TRIES);
 	return fd < 0 ? -errno : (int)fd;
 }
 
