@@ -34,9 +34,9 @@ uint64_t memory_limit_read(const char *cgroup_root)
 	if (cgroups_read_own(&own, NULL) < 0)
 		return 0;
 	for (size_t i = 0; i < ARRAY_LEN(sources); i++) {
-		const char *controller = counter_source_controller(sources[i]);
-		const struct cgroup_line line = { controller, cgroups_path(&own, controller) };
-		int folder = line.path ? cgroup_open_folder(cgroup_root, &line, getpid()) : -ENOENT;
+		const struct cgroup_line *line =
+			cgroups_find(&own, counter_source_controller(sources[i]));
+		int folder = line ? cgroup_open_folder(cgroup_root, line, getpid()) : -ENOENT;
 
 		limit = tighter(limit, read_upwards(sources[i], folder));
 	}

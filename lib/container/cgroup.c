@@ -123,6 +123,14 @@ const char *cgroups_path(const struct cgroups *cgroups, const char *controllers)
 	return NULL;
 }
 
+const struct cgroup_line *cgroups_find(const struct cgroups *cgroups, const char *controller)
+{
+	for (size_t i = 0; i < cgroups->count; i++)
+		if (cgroup_list_has(cgroups->lines[i].controllers, controller))
+			return &cgroups->lines[i];
+	return NULL;
+}
+
 const char *cgroup_path_names(const char *path, size_t *ret_ups)
 {
 	*ret_ups = 0;

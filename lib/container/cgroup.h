@@ -35,6 +35,9 @@ must_check int cgroups_read_own(struct cgroups *cgroups, struct error *err);
 /* The path in the hierarchy that has exactly these controllers, or NULL. */
 const char *cgroups_path(const struct cgroups *cgroups, const char *controllers);
 
+/* The line of the hierarchy that has this controller, alone or among others, or NULL. */
+const struct cgroup_line *cgroups_find(const struct cgroups *cgroups, const char *controller);
+
 /* Whether a list such as "rw,cpu,cpuacct" holds the first name of the list `wanted`. */
 bool cgroup_list_has(const char *list, const char *wanted);
 

@@ -171,15 +171,7 @@ static int open_folder(const struct container *container, const char *root,
 /* Perf events go by cgroup v2, unless a v1 hierarchy has their controller. */
 static const struct cgroup_line *find_events_line(const struct cgroups *cgroups)
 {
-	const struct cgroup_line *unified = NULL;
-
-	for (size_t i = 0; i < cgroups->count; i++) {
-		if (cgroup_list_has(cgroups->lines[i].controllers, "perf_event"))
-			return &cgroups->lines[i];
-		if (cgroups->lines[i].controllers[0] == '\0')
-			unified = &cgroups->lines[i];
-	}
-	return unified;
+	return cgroups_find(cgroups, "perf_event") ?: cgroups_find(cgroups, "");
 }
 
 static void open_folders(struct container *container, const char *root, pid_t witness)

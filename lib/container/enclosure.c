@@ -6,11 +6,9 @@
 static int open_source(const struct cgroups *cgroups, enum counter_source source, const char *root,
 		       pid_t pid)
 {
-	for (size_t i = 0; i < cgroups->count; i++)
-		if (cgroup_list_has(cgroups->lines[i].controllers,
-				    counter_source_controller(source)))
-			return cgroup_open_folder(root, &cgroups->lines[i], pid);
-	return -ENOENT;
+	const struct cgroup_line *line = cgroups_find(cgroups, counter_source_controller(source));
+
+	return line ? cgroup_open_folder(root, line, pid) : -ENOENT;
 }
 
 void enclosure_open(struct enclosure *enclosure, const char *root, pid_t pid, int proc_fd)

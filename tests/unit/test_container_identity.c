@@ -127,8 +127,23 @@ static void check_below(void **state)
 	assert_optional_equal(cgroup_path_below(c->path, c->ancestor), c->rest);
 }
 
+static void a_controller_is_found_in_a_hierarchy_that_it_shares(void **state)
+{
+	auto_cgroups struct cgroups cgroups = { 0 };
+
+	(void)state;
+	assert_int_equal(cgroups_parse(&cgroups, "2:cpuset:/a\n1:cpu,memory:/b\n0::/c\n", NULL), 0);
+	assert_string_equal(cgroups_find(&cgroups, "memory")->path, "/b");
+	assert_string_equal(cgroups_find(&cgroups, "")->path, "/c");
+	assert_null(cgroups_find(&cgroups, "cpuacct"));
+}
+
 int main(void)
 {
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_controller_is_found_in_a_hierarchy_that_it_shares),
+	};
+
 	return run_rows(identities, check_identity) + run_rows(guesses, check_guess) +
-	       run_rows(belows, check_below);
+	       run_rows(belows, check_below) + cmocka_run_group_tests(tests, NULL, NULL);
 }
