@@ -6,40 +6,50 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+#define MAX_SPELLINGS 3
+
 struct unit {
-	const char *name; /* also known with an s at its end */
-	const char *symbol;
+	/* A word of three letters or more is also known with an s at its end. */
+	const char *spellings[MAX_SPELLINGS];
 	enum profile_mode mode;
 	uint64_t scale;
 };
 
 static const struct unit units[] = {
-	{ "nanosecond", "ns", PROFILE_WALL, 1 },
-	{ "microsecond", "us", PROFILE_WALL, NS_PER_US },
-	{ "millisecond", "ms", PROFILE_WALL, NS_PER_MS },
-	{ "second", "s", PROFILE_WALL, NS_PER_SECOND },
-	{ "byte", "b", PROFILE_MEMORY, 1 },
-	{ "kilobyte", "kb", PROFILE_MEMORY, KIB },
-	{ "megabyte", "mb", PROFILE_MEMORY, MIB },
-	{ "count", "", PROFILE_COUNTED, 1 },
+	{ { "nanosecond", "ns" }, PROFILE_WALL, 1 },
+	{ { "microsecond", "us", "\u03bcs" }, PROFILE_WALL, NS_PER_US },
+	{ { "millisecond", "ms" }, PROFILE_WALL, NS_PER_MS },
+	{ { "second", "sec", "s" }, PROFILE_WALL, NS_PER_SECOND },
+	{ { "hour", "hr", "hrs" }, PROFILE_WALL, NS_PER_HOUR },
+	{ { "byte", "b" }, PROFILE_MEMORY, 1 },
+	{ { "kilobyte", "kbyte", "kb" }, PROFILE_MEMORY, KIB },
+	{ { "megabyte", "mbyte", "mb" }, PROFILE_MEMORY, MIB },
+	{ { "gigabyte", "gbyte", "gb" }, PROFILE_MEMORY, GIB },
+	{ { "terabyte", "tbyte", "tb" }, PROFILE_MEMORY, (uint64_t)GIB << 10 },
+	{ { "petabyte", "pbyte", "pb" }, PROFILE_MEMORY, (uint64_t)GIB << 20 },
+	{ { "count", "" }, PROFILE_COUNTED, 1 },
 };
 
 /* Such as "cycles", which is counted too. */
-static const struct unit other_unit = { "", "", PROFILE_COUNTED, 1 };
+static const struct unit other_unit = { { "" }, PROFILE_COUNTED, 1 };
+
+static bool spells(const char *name, const char *spelling)
+{
+	size_t len = strlen(spelling);
+
+	return strncasecmp(name, spelling, len) == 0 &&
+	       (name[len] == '\0' || (len > 2 && strcasecmp(name + len, "s") == 0));
+}
 
 static const struct unit *find_unit(const struct pprof_index *index, int64_t string)
 {
 	char name[PROFILE_TYPE_SIZE];
 
 	pprof_text(index, string, name, sizeof(name));
-	for (size_t i = 0; i < ARRAY_LEN(units); i++) {
-		size_t len = strlen(units[i].name);
-
-		if (strcasecmp(name, units[i].symbol) == 0 ||
-		    (strncasecmp(name, units[i].name, len) == 0 &&
-		     (name[len] == '\0' || strcasecmp(name + len, "s") == 0)))
-			return &units[i];
-	}
+	for (size_t i = 0; i < ARRAY_LEN(units); i++)
+		for (size_t j = 0; j < MAX_SPELLINGS && units[i].spellings[j]; j++)
+			if (spells(name, units[i].spellings[j]))
+				return &units[i];
 	return &other_unit;
 }
 

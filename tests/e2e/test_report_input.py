@@ -87,6 +87,8 @@ def test_austins_comments_give_the_unit(mode, values, words, totals):
     (["cpu/microseconds"], [1500], "1.5 ms of CPU time · 1 sample"),
     (["samples/count", "wall/milliseconds"], [3, 30], "30.0 ms of wall time · 3 samples"),
     (["space/kilobytes"], [2], "2.0 KiB of space"),
+    (["space/GB"], [2], "2.0 GiB of space"),
+    (["cpu/secs"], [2], "2.00 s of CPU time"),
     (["l1_misses/events"], [1200], "1,200 l1_misses_events"),
 ])
 def test_other_units_of_pprof(save, types, values, totals):
