@@ -36,6 +36,7 @@ class Node:
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
         connection.request(method, path, headers=dict(headers))
         with connection.getresponse() as reply:
+            assert reply.status != 401 or reply.headers["WWW-Authenticate"] == "Bearer"
             return reply.status, reply.read().decode().strip()
 
     def get(self, path, token, namespace=None, pod="web-1"):
