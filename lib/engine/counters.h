@@ -7,7 +7,7 @@ enum drop_reason {
 	DROP_TORN,       /* the stack kept changing while it was read */
 	DROP_UNREADABLE, /* a pointer led to memory that is not there */
 	DROP_INVALID,    /* what was read is not what the runtime would have written */
-	DROP_LOST,       /* the kernel engine's ring was full */
+	DROP_LOST,       /* a buffer that the kernel fills was full */
 	DROP_REASON_COUNT,
 };
 
@@ -22,6 +22,9 @@ struct engine_counters {
 	uint64_t tasks_unsupported; /* times that tasks were asked of a runtime that has none */
 	uint64_t variables_unsupported; /* the same of variables */
 	uint64_t lock_unsupported;      /* and of a global lock */
-	uint64_t unplanned; /* times that the reader took a runtime that has no kernel plan */
+	uint64_t unplanned;    /* times that the reader took a runtime that has no kernel plan */
+	uint64_t native_ticks; /* these three are of the perf events on native code */
+	uint64_t native_ticks_over_budget;
+	uint64_t native_lost;
 	uint64_t dropped[DROP_REASON_COUNT];
 };

@@ -5,7 +5,9 @@
 #include "base/hash.h"
 #include "engine/feed.h"
 #include "engine/modes.h"
+#include "engine/native_feed.h"
 #include "engine/ticker.h"
+#include "runtime/native/native.h"
 
 #define NEVER UINT64_MAX
 /* How often the CPU budget is looked at, and, until there are ticks, whether a process has
@@ -13,7 +15,7 @@
 #define BUDGET_INTERVAL_NS (250 * NS_PER_MS)
 #define WATCH_INTERVAL_NS (5 * NS_PER_MS)
 #define PROBE_TURN_NS (20 * NS_PER_MS)
-/* How often the ring is read if nothing asks for it sooner. */
+/* How often the ring and the perf events are read if nothing asks for it sooner. */
 #define FEED_INTERVAL_NS (100 * NS_PER_MS)
 /* Beside the kernel engine, the reader looks for a holder of the lock that is off its CPU. */
 #define IDLE_HOLDER_RATE_HZ 99U
@@ -24,12 +26,15 @@ struct engine {
 	struct sampled_process *processes;
 	struct sampled_process *probe_next;
 	struct sampler sampler;
+	struct adoption adoption;
+	bool has_native; /* some process is attached as such */
 
 	bool started;
 	uint64_t watch_ns;
 	uint64_t feed_ns;
 	struct sampled_process *fed_last;
 	bool is_ticking;
+	bool has_paused; /* its ticks, at some time */
 	struct ticker ticker;
 	uint64_t window_end_ns;
 
@@ -64,6 +69,7 @@ void engine_free(struct engine *engine)
 		engine->processes = process->next;
 		process_free(process);
 	}
+	snapshots_close(&engine->adoption.snapshots);
 	profile_deinit(&engine->sampler.names.profile);
 	free(engine);
 }
@@ -79,11 +85,17 @@ int engine_add_process(struct engine *engine, uint32_t id, pid_t pid)
 		.provider = engine->provider,
 		.output = engine->sampler.output,
 		.reads_memory = engine->config.mode == PROFILE_MEMORY,
+		.may_be_native = engine_takes_native(engine->config.mode),
 		.id = id,
 		.pid = pid,
 	};
 	engine->processes = process;
 	return 0;
+}
+
+void engine_settle(struct engine *engine)
+{
+	engine->adoption.is_settled = true;
 }
 
 static struct sampled_process **find_link(struct engine *engine, uint32_t id)
@@ -112,8 +124,12 @@ static int take_record(void *context, const struct walk_header *record, size_t l
 
 static int drain(struct engine *engine)
 {
-	if (!engine->config.ring || !engine->started)
+	if (!engine->started)
 		return 0;
+
+	int r = native_feed_drain(&engine->sampler, &engine->adoption.snapshots, engine->processes);
+	if (r < 0 || !engine->config.ring)
+		return r;
 	engine->fed_last = NULL;
 	return ring_drain(engine->config.ring, (struct ring_reader){ engine, take_record });
 }
@@ -150,6 +166,18 @@ int engine_finish(struct engine *engine)
 	return r;
 }
 
+int engine_events_fd(const struct engine *engine)
+{
+	const struct snapshots *snapshots = &engine->adoption.snapshots;
+
+	return snapshots->count > 0 ? snapshots->poll_fd : -1;
+}
+
+static bool has_feed(const struct engine *engine)
+{
+	return engine->started && (engine->config.ring || engine->has_native);
+}
+
 uint64_t engine_deadline_ns(const struct engine *engine)
 {
 	uint64_t deadline_ns = engine->watch_ns;
@@ -158,7 +186,7 @@ uint64_t engine_deadline_ns(const struct engine *engine)
 		deadline_ns = engine->window_end_ns;
 	if (engine->is_ticking)
 		deadline_ns = MIN(deadline_ns, engine->ticker.due_ns);
-	if (engine->started && engine->config.ring)
+	if (has_feed(engine))
 		deadline_ns = MIN(deadline_ns, engine->feed_ns);
 	for (const struct sampled_process *p = engine->processes; p; p = p->next)
 		if (!p->runtime)
@@ -193,7 +221,7 @@ static void start(struct engine *engine)
 	const struct engine_output *output = engine->sampler.output;
 	uint64_t now_ns = clock_monotonic_ns();
 
-	engine->started = true;
+	engine->started = engine->adoption.has_started = true;
 	if (!config->duration_ns ||
 	    __builtin_add_overflow(now_ns, config->duration_ns, &engine->sampler.end_ns))
 		engine->sampler.end_ns = NEVER;
@@ -279,6 +307,8 @@ static void trim_caches(struct engine *engine)
 
 static bool needs_ticks(const struct engine *engine, const struct sampled_process *process)
 {
+	if (native_code_map(process->runtime))
+		return engine->config.mode == PROFILE_WALL;
 	return process->runtime && (!process->is_fed || engine->config.mode == PROFILE_GIL);
 }
 
@@ -299,6 +329,19 @@ static int take_tick(struct engine *engine, uint64_t now_ns)
 	return r;
 }
 
+static int tend(struct engine *engine, struct sampled_process *process)
+{
+	struct sampler *sampler = &engine->sampler;
+
+	if (process->is_fed)
+		return feed_tend(sampler, process);
+	if (!native_code_map(process->runtime))
+		return 0;
+	return adoption_is_over(&engine->adoption, &engine->config, process, sampler->now_ns)
+		       ? -ESRCH
+		       : 0;
+}
+
 /* A cache is emptied just after the ring, so that few samples can be left that need it. */
 static int take_feed(struct engine *engine, uint64_t now_ns)
 {
@@ -312,9 +355,18 @@ static int take_feed(struct engine *engine, uint64_t now_ns)
 	sampler->now_ns = now_ns;
 	engine->feed_ns = now_ns + FEED_INTERVAL_NS;
 	for (struct sampled_process *p = engine->processes; p && r == 0; p = p->next)
-		if (p->is_fed)
-			r = detach_if_ended(sampler, p, feed_tend(sampler, p));
+		r = detach_if_ended(sampler, p, tend(engine, p));
 	return r;
+}
+
+static void welcome(struct engine *engine, struct sampled_process *process)
+{
+	if (process->verdict == 0 || process->verdict == -ENOTSUP)
+		engine->adoption.has_interpreter = true;
+	if (process->runtime && engine->config.ring)
+		feed_begin(process);
+	if (process->runtime && !engine->started && engine->config.rate_hz)
+		start(engine);
 }
 
 /* A crowd of new processes is gone through in turns, so that ticks and heartbeats go on. */
@@ -326,24 +378,41 @@ static void probe_processes(struct engine *engine, uint64_t now_ns)
 		if (p->runtime)
 			continue;
 		process_probe(p, now_ns);
-		if (p->runtime && engine->config.ring)
-			feed_begin(p);
-		if (p->runtime && !engine->started && engine->config.rate_hz)
-			start(engine);
+		welcome(engine, p);
 		has_time = clock_monotonic_ns() < now_ns + PROBE_TURN_NS;
 	}
 	engine->probe_next = p;
 }
 
-/* Beside the kernel engine, the clock runs only while some process needs it. */
+/* Only once each process has been probed is it known whether the job has an interpreter. */
+static void adopt_processes(struct engine *engine)
+{
+	uint64_t now_ns = clock_monotonic_ns();
+	bool has_time = !engine->probe_next;
+
+	engine->has_native = false;
+	for (struct sampled_process *p = engine->processes; p; p = p->next) {
+		if (!p->runtime && has_time) {
+			adoption_consider(&engine->adoption, &engine->config, p, now_ns);
+			welcome(engine, p);
+			has_time = clock_monotonic_ns() < now_ns + PROBE_TURN_NS;
+		}
+		engine->has_native = engine->has_native || native_code_map(p->runtime);
+	}
+	if (!engine->has_native)
+		snapshots_close(&engine->adoption.snapshots);
+}
+
+/* Beside the kernel engine or perf events, the clock runs only while some process needs it. */
 static void set_clock(struct engine *engine)
 {
 	const struct engine_config *config = &engine->config;
-	bool is_needed = !config->ring;
+	bool is_needed = !has_feed(engine);
 	bool all_are_fed = config->ring;
 	uint32_t rate_hz = config->rate_hz;
 
-	for (const struct sampled_process *p = engine->processes; p && config->ring; p = p->next) {
+	for (const struct sampled_process *p = engine->processes; p && has_feed(engine);
+	     p = p->next) {
 		is_needed |= needs_ticks(engine, p);
 		all_are_fed &= !p->runtime || p->is_fed;
 	}
@@ -351,9 +420,11 @@ static void set_clock(struct engine *engine)
 		rate_hz = MIN(rate_hz, IDLE_HOLDER_RATE_HZ);
 	if (is_needed && !engine->is_ticking)
 		ticker_init(&engine->ticker, rate_hz, config->cpu_budget,
-			    config->ring ? clock_monotonic_ns() : engine->sampler.window_start_ns,
+			    engine->has_paused || config->ring ? clock_monotonic_ns()
+							       : engine->sampler.window_start_ns,
 			    random_seed());
 	engine->is_ticking = is_needed;
+	engine->has_paused |= !is_needed;
 }
 
 static bool tick_is_due(const struct engine *engine, uint64_t now_ns)
@@ -370,7 +441,7 @@ int engine_advance(struct engine *engine)
 {
 	uint64_t now_ns = clock_monotonic_ns();
 
-	int r = engine->started && engine->config.ring ? take_feed(engine, now_ns) : 0;
+	int r = has_feed(engine) ? take_feed(engine, now_ns) : 0;
 	if (r == 0 && engine->is_ticking && tick_is_due(engine, now_ns))
 		r = take_tick(engine, now_ns);
 	if (r < 0)
@@ -380,6 +451,7 @@ int engine_advance(struct engine *engine)
 
 	engine->watch_ns = now_ns + WATCH_INTERVAL_NS;
 	probe_processes(engine, now_ns);
+	adopt_processes(engine);
 	if (engine->started)
 		set_clock(engine);
 	return 0;

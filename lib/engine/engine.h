@@ -1,7 +1,7 @@
 /* The engines. On each tick the reader asks the kernel which threads matter, and has their runtime
  * copy their stacks out of /proc/PID/mem. Given a ring, the stacks come from the kernel engine's
- * BPF program instead, for each process that the supervisor takes on. Neither ever stops a thread,
- * and nothing is opened here. */
+ * BPF program instead, for each process that the supervisor takes on. Those of native code come
+ * from perf events. Nothing ever stops a thread, and nothing is opened here. */
 #pragma once
 
 #include "engine/counters.h"
@@ -16,7 +16,8 @@
  * it executes or loads something. */
 enum process_state {
 	PROCESS_GONE,    /* it ended before anything was known of it */
-	PROCESS_SKIPPED, /* it has no known runtime */
+	PROCESS_SKIPPED, /* it has no interpreter, and its native code cannot be sampled */
+	PROCESS_IDLE,    /* it has none, and is not yet worth sampling (engine/adoption.h) */
 	PROCESS_PENDING, /* its runtime is not running yet */
 	PROCESS_REFUSED, /* its runtime is one that cannot be read */
 	PROCESS_DENIED,  /* a right is missing */
@@ -27,6 +28,7 @@ enum process_state {
 struct engine_config {
 	enum profile_mode mode;
 	bool tasks;           /* in wall mode, suspended tasks too */
+	bool awaits_launch;   /* the target may be a container that is still being started */
 	uint32_t rate_hz;     /* 0 to identify runtimes and take no sample */
 	uint64_t duration_ns; /* from the first attachment; 0 for no end */
 	uint64_t window_ns;   /* 0 for one window */
@@ -60,6 +62,11 @@ struct engine_output {
 	void (*window_over)(void *context);
 };
 
+static inline bool engine_takes_native(enum profile_mode mode)
+{
+	return mode == PROFILE_CPU || mode == PROFILE_WALL;
+}
+
 struct engine;
 
 /* The provider and the output must outlive the engine. Returns 0 or -ENOMEM. */
@@ -71,8 +78,14 @@ void engine_free(struct engine *engine);
 must_check int engine_add_process(struct engine *engine, uint32_t process, pid_t pid);
 must_check int engine_remove_process(struct engine *engine, uint32_t process);
 
+/* Stops waiting for an interpreter: each process that has none running is then attached as native
+ * code, or skipped. */
+void engine_settle(struct engine *engine);
+
 /* When engine_advance next has something to do, on the monotonic clock, unless the ring's
- * descriptor becomes readable first. */
+ * descriptor or that of the perf events becomes readable first. The latter changes, and may be -1.
+ */
+int engine_events_fd(const struct engine *engine);
 uint64_t engine_deadline_ns(const struct engine *engine);
 
 /* Does what is due. Returns 0, 1 once the duration is over, or -ENOMEM. */

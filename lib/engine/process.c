@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "engine/feed.h"
+#include "runtime/native/native.h"
 
 #define FIRST_PROBE_DELAY_NS (2 * NS_PER_MS)
 #define LAST_PROBE_DELAY_NS NS_PER_SECOND
@@ -23,6 +24,7 @@ static void release(struct sampled_process *process)
 	process->thread_count = 0;
 	process->listed_threads = 0;
 	process->is_fed = process->has_lost_runtime = false;
+	process->candidacy = (struct candidacy){ 0 };
 	table_deinit(&process->fed_threads);
 	process->memo.depth = 0;
 	growth_deinit(&process->growth);
@@ -40,7 +42,7 @@ void process_free(struct sampled_process *process)
 	free(process);
 }
 
-static void report(struct sampled_process *process, enum process_state state, const char *text)
+void process_report(struct sampled_process *process, enum process_state state, const char *text)
 {
 	uint64_t hash = hash_bytes(text, strlen(text), state);
 
@@ -73,45 +75,85 @@ static enum process_state state_after(int failure)
 	}
 }
 
+/* The same files seldom give another answer. But a runtime with no symbols is known by what it
+ * writes as it starts, so a young process is searched again a few times. */
+static bool is_worth_searching(struct sampled_process *process, uint64_t fingerprint)
+{
+	process->barren_probes =
+		fingerprint == process->barren_fingerprint ? process->barren_probes + 1 : 0;
+	return process->barren_probes <= BARREN_PROBES &&
+	       process->barren_probes % BARREN_STRIDE == 0;
+}
+
 static void look_for_runtime(struct sampled_process *process)
 {
 	uint64_t fingerprint = mappings_fingerprint(&process->target.mappings);
 	struct error err = { 0 };
 
-	/* The same files seldom give another answer. But a runtime with no symbols is known by what
-	 * it writes as it starts, so a young process is searched again a few times. */
-	process->barren_probes =
-		fingerprint == process->barren_fingerprint ? process->barren_probes + 1 : 0;
-	if (process->barren_probes > BARREN_PROBES || process->barren_probes % BARREN_STRIDE != 0)
+	if (!is_worth_searching(process, fingerprint))
 		return;
 
 	int r = runtime_probe(&process->target, &process->runtime, &err);
-	if (r == 0) {
-		report(process, PROCESS_ATTACHED, process->runtime->name);
-	} else if (r == -EAGAIN) {
-		report(process, PROCESS_PENDING, err.text);
-	} else {
-		report(process, state_after(r), err.text);
+	process->verdict = r;
+	if (r < 0 && r != -EAGAIN)
 		process->barren_fingerprint = fingerprint;
-	}
+	if (r == 0)
+		process_report(process, PROCESS_ATTACHED, process->runtime->name);
+	else if (r == -EAGAIN && !process->candidacy.retry_ns)
+		process_report(process, PROCESS_PENDING, err.text);
+	else if (r != -EAGAIN && (r != -ENOENT || !process->may_be_native))
+		process_report(process, state_after(r), err.text);
 }
 
 void process_probe(struct sampled_process *process, uint64_t now_ns)
 {
 	struct error err = { 0 };
 
-	if (process->target.provider && target_has_ended(&process->target))
+	if (process->target.provider && target_has_ended(&process->target)) {
 		process->probe_delay_ns = 0;
-	else if (now_ns < process->probe_ns)
+		process->candidacy = (struct candidacy){ 0 };
+	} else if (now_ns < process->probe_ns) {
 		return;
+	}
 
 	schedule_probe(process, now_ns);
 	target_close(&process->target);
 	int r = target_open(&process->target, process->provider, process->id, &err);
 	if (r < 0)
-		report(process, state_after(r), err.text);
+		process_report(process, state_after(r), err.text);
 	else
 		look_for_runtime(process);
+}
+
+void process_probe_afresh(struct sampled_process *process, uint64_t now_ns)
+{
+	process->probe_ns = now_ns;
+	process->barren_fingerprint = 0;
+	process_probe(process, now_ns);
+}
+
+bool process_has_gained_runtime(struct sampled_process *process, uint64_t now_ns)
+{
+	__attribute__((cleanup(target_close))) struct target target = { 0 };
+	struct runtime *runtime = NULL;
+	struct error err = { 0 };
+
+	if (now_ns < process->probe_ns)
+		return false;
+	schedule_probe(process, now_ns);
+	if (target_open(&target, process->provider, process->id, &err) < 0)
+		return false;
+
+	uint64_t fingerprint = mappings_fingerprint(&target.mappings);
+	if (!is_worth_searching(process, fingerprint))
+		return false;
+
+	int r = runtime_probe(&target, &runtime, &err);
+	runtime_free(runtime);
+	process->barren_fingerprint = r == 0 || r == -EAGAIN ? 0 : fingerprint;
+	if (r == 0)
+		process->probe_delay_ns = 0;
+	return r == 0;
 }
 
 void process_detach(struct sampled_process *process, uint64_t now_ns)
@@ -120,6 +162,8 @@ void process_detach(struct sampled_process *process, uint64_t now_ns)
 		process->probe_delay_ns = 0;
 	if (process->is_fed)
 		process->provider->watch(process->id, NULL);
+	if (process->candidacy.timed_ns)
+		process->provider->set_timed(process->id, false, NULL);
 	release(process);
 	schedule_probe(process, now_ns);
 }
@@ -243,7 +287,7 @@ void process_forget_code(struct sampled_process *process)
 void process_forget_names(struct sampled_process *process)
 {
 	/* Samples that are on their way through the ring still need the code that was learnt. */
-	if (process->is_fed)
+	if (process->is_fed || native_code_map(process->runtime))
 		process->runtime->ops->forget_names(process->runtime);
 	else
 		process_forget_code(process);

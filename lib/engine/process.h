@@ -2,6 +2,7 @@
  * and keeping up with its threads. */
 #pragma once
 
+#include "engine/adoption.h"
 #include "engine/engine.h"
 #include "engine/growth.h"
 
@@ -46,6 +47,7 @@ struct sampled_process {
 	const struct target_provider *provider;
 	const struct engine_output *output;
 	bool reads_memory; /* its threads are opened for memory mode */
+	bool may_be_native;
 	uint32_t id;
 	pid_t pid;
 
@@ -56,6 +58,8 @@ struct sampled_process {
 	uint64_t barren_probes;      /* since they changed */
 	uint64_t barren_fingerprint; /* of mappings that are known to hold nothing of use */
 	uint64_t reported;           /* a hash of the last report, so that it is not repeated */
+	int verdict; /* of the last search for an interpreter, as from runtime_probe */
+	struct candidacy candidacy;
 
 	struct sampled_thread *threads;
 	size_t thread_count;
@@ -85,6 +89,15 @@ void process_free(struct sampled_process *process);
 /* For a process that is not attached: looks for its runtime if that is due, or if it has just
  * executed something. */
 void process_probe(struct sampled_process *process, uint64_t now_ns);
+
+/* The same, even if it is not due and nothing seems to have changed. */
+void process_probe_afresh(struct sampled_process *process, uint64_t now_ns);
+
+/* For one that is attached as native code: looks for an interpreter, if that is due. */
+bool process_has_gained_runtime(struct sampled_process *process, uint64_t now_ns);
+
+/* Tells the output how it stands, unless that has been told. */
+void process_report(struct sampled_process *process, enum process_state state, const char *text);
 
 /* Lets go of the runtime, and has it looked for again. */
 void process_detach(struct sampled_process *process, uint64_t now_ns);

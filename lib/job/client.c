@@ -146,6 +146,43 @@ static int watch(uint32_t process, const struct walk_plan *plan)
 	return ask(&request, &answer);
 }
 
+static int ask_for_events(const struct request *request, struct answer *answer, struct error *err)
+{
+	answer->len = 0;
+
+	int r = ask(request, answer);
+	if (r < 0 && answer->len > 0)
+		return error_set(err, r, "%.*s", (int)answer->len, answer->reply.reason);
+	return r < 0 ? error_sys(err, r, "ask for perf events") : 0;
+}
+
+static int open_outlet(size_t index, struct outlet_files *ret, struct error *err)
+{
+	struct request request = { .type = REQUEST_OUTLET, .argument = index };
+	struct answer answer;
+
+	int r = ask_for_events(&request, &answer, err);
+	if (r == 0)
+		*ret = (struct outlet_files){ answer.fds[0], answer.fds[1],
+					      answer.reply.mapped_bytes };
+	return r;
+}
+
+static void close_outlets(void)
+{
+	struct answer answer;
+
+	ask(&(struct request){ .type = REQUEST_NO_OUTLETS }, &answer);
+}
+
+static int set_timed(uint32_t process, bool is_timed, struct error *err)
+{
+	struct request request = { .type = REQUEST_TIME, .process = process, .argument = is_timed };
+	struct answer answer;
+
+	return ask_for_events(&request, &answer, err);
+}
+
 const struct target_provider client_provider = {
 	.open_process = open_process,
 	.list_threads = list_threads,
@@ -153,4 +190,7 @@ const struct target_provider client_provider = {
 	.find_futex = find_futex,
 	.open_mapped = open_mapped,
 	.watch = watch,
+	.open_outlet = open_outlet,
+	.close_outlets = close_outlets,
+	.set_timed = set_timed,
 };

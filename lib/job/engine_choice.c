@@ -1,22 +1,12 @@
 #include "job/engine_choice.h"
 
-#include <fcntl.h>
-
-#include "base/file.h"
 #include "base/text.h"
 
 #define ONLY_PYTHON "the kernel engine walks only Python's stacks"
 
-/* The program stamps its samples by the node's clock, which a time namespace can shift. */
-static bool has_shifted_clock(void)
+static int cgroup_fd(const struct roster *roster)
 {
-	auto_buffer struct buffer text = { 0 };
-
-	if (file_read(AT_FDCWD, "/proc/self/timens_offsets", KIB, &text, NULL) < 0)
-		return false;
-
-	const char *offset = text_after(buffer_text(&text), "monotonic");
-	return offset && offset[strspn(offset, " 0")] != '\n';
+	return roster->container ? container_events_fd(roster->container) : -1;
 }
 
 static int open_tap(const struct job_spec *spec, struct roster *roster, struct error *err)
@@ -24,16 +14,13 @@ static int open_tap(const struct job_spec *spec, struct roster *roster, struct e
 	const struct tap_config config = {
 		.on_faults = spec->options.mode == PROFILE_MEMORY,
 		.rate_hz = spec->options.rate_hz,
-		.cgroup_fd = roster->container ? container_events_fd(roster->container) : -1,
+		.cgroup_fd = cgroup_fd(roster),
 		.cpu_budget = spec->cpu_budget,
 	};
 
 	if (spec->options.mode == PROFILE_WALL)
 		return error_set(err, -ENOTSUP, OPTIONS_WALL_NEEDS_READER);
-	if (has_shifted_clock())
-		return error_set(err, -ENOTSUP,
-				 "podprof is in a time namespace that shifts its clock");
-	return tap_new(&config, &roster->tap, err);
+	return events_check_clock(err) ?: tap_new(&config, &roster->tap, err);
 }
 
 int engine_choose(const struct job_spec *spec, struct roster *roster, struct job_summary *summary,
@@ -41,6 +28,7 @@ int engine_choose(const struct job_spec *spec, struct roster *roster, struct job
 {
 	struct error why = { 0 };
 
+	timers_init(&roster->timers, spec->options.rate_hz, spec->cpu_budget, cgroup_fd(roster));
 	summary->engine = ENGINE_READER;
 	if (spec->options.engine == ENGINE_READER)
 		return 0;
@@ -58,9 +46,20 @@ int engine_choose(const struct job_spec *spec, struct roster *roster, struct job
 	return 0;
 }
 
+/* Where the reader has ticked, its ticks stand for the job. */
+static void count_native_alone(struct engine_counters *counters)
+{
+	counters->dropped[DROP_LOST] = counters->native_lost;
+	if (counters->ticks > 0)
+		return;
+	counters->ticks = counters->native_ticks;
+	counters->ticks_over_budget = counters->native_ticks_over_budget;
+}
+
 struct tap_counters engine_describe(const struct roster *roster, const struct tap_counters *start,
 				    struct job_summary *summary)
 {
+	count_native_alone(&summary->counters);
 	if (!roster->tap)
 		return *start;
 
@@ -75,10 +74,11 @@ struct tap_counters engine_describe(const struct roster *roster, const struct ta
 	if (is_idle)
 		return now;
 
-	counters->ticks = now.ticks - start->ticks;
+	counters->ticks = now.ticks - start->ticks + counters->native_ticks;
 	counters->ticks_missed = 0;
-	counters->ticks_over_budget = now.ticks_over_budget - start->ticks_over_budget;
-	counters->dropped[DROP_LOST] = now.lost - start->lost;
+	counters->ticks_over_budget = now.ticks_over_budget - start->ticks_over_budget +
+				      counters->native_ticks_over_budget;
+	counters->dropped[DROP_LOST] = now.lost - start->lost + counters->native_lost;
 	summary->program_cpu_ns = now.busy_ns - start->busy_ns;
 	return now;
 }

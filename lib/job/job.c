@@ -48,6 +48,7 @@ struct job {
 	uint64_t youth_ns;   /* how much longer the youngest process counted as starting, then */
 	uint64_t started_ns; /* 0 until sampling begins */
 	uint64_t windows;
+	bool has_settled;
 	bool has_enough;
 	bool finished;
 	bool delivery_failed;
@@ -286,13 +287,38 @@ static int explain_nothing_found(struct job *job, struct error *err)
 	int r = error_set(err, best->state == PROCESS_DENIED ? -EACCES : -ENOEXEC,
 			  "cannot profile process %d (%s): %s", best->pid, best->name,
 			  best->reason);
-	if (best->state == PROCESS_SKIPPED)
-		error_advise(err, r, "choose a %s that runs Python%s",
-			     job->spec->container.id ? "container" : "process",
-			     job->spec->container.id || job->spec->subprocesses
-				     ? ""
-				     : ", or add --subprocesses if a child of this one does");
+	if (best->state == PROCESS_SKIPPED && !engine_takes_native(job->spec->options.mode))
+		error_advise(err, r,
+			     "%s mode needs an interpreter, so use cpu mode for native code",
+			     profile_mode_name(job->spec->options.mode));
+	if (best->state <= PROCESS_IDLE && best->state != PROCESS_GONE &&
+	    !job->spec->container.id && !job->spec->subprocesses)
+		error_advise(err, r, "add --subprocesses if a child of this one does the work");
 	return r;
+}
+
+/* Whether all that can be done is to take idle processes as native code, and if so has it done. */
+static bool settle(struct job *job)
+{
+	const struct roster *roster = &job->supervisor.roster;
+	enum process_state best = PROCESS_GONE;
+
+	for (size_t i = 0; i < roster->count; i++)
+		if (!roster->members[i].exited)
+			best = MAX(best, roster->members[i].summary.state);
+	if (!engine_takes_native(job->spec->options.mode) ||
+	    (best != PROCESS_IDLE && best != PROCESS_PENDING))
+		return false;
+
+	/* What has run for as long as the patience is not starting. A command is waited for
+	 * without end, but may well be an idle server. */
+	uint64_t patience_ns = job->spec->command_started_ns ? 0 : job->spec->patience_ns;
+	uint64_t waited_ns = clock_monotonic_ns() - job->launched_ns;
+	if (!job->has_settled && waited_ns >= job->youth_ns &&
+	    waited_ns + roster->youngest_age_ns >= patience_ns)
+		job->has_settled = child_order(&job->supervisor.worker,
+					       (struct order){ .type = ORDER_SETTLE });
+	return true;
 }
 
 /* Patience is for a runtime that has yet to start, not for one that has been turned down. */
@@ -316,7 +342,8 @@ static int check_starting(struct job *job, struct error *err)
 	/* The record that sampling has begun is on its way. */
 	if (roster->has_attached)
 		return 0;
-	if (roster_has_ended(roster) || (roster_is_judged(roster) && is_waiting_in_vain(job)))
+	if (roster_has_ended(roster) ||
+	    (roster_is_judged(roster) && !settle(job) && is_waiting_in_vain(job)))
 		return explain_nothing_found(job, err);
 	return 0;
 }
@@ -367,6 +394,7 @@ static int launch(struct job *job, struct error *err)
 		.engine = {
 			.mode = spec->options.mode,
 			.tasks = spec->options.tasks,
+			.awaits_launch = spec->container.id && spec->patience_ns,
 			.rate_hz = spec->options.rate_hz,
 			.duration_ns = spec->options.duration_ns,
 			.window_ns = spec->window_ns,

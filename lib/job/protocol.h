@@ -27,6 +27,7 @@ struct worker_setup {
 enum order_type {
 	ORDER_ADD_PROCESS,
 	ORDER_REMOVE_PROCESS,
+	ORDER_SETTLE, /* as engine_settle */
 };
 
 struct order {
@@ -45,6 +46,9 @@ enum request_type {
 	REQUEST_FILE,             /* at a path, below the process's own root */
 	REQUEST_WATCH,            /* with a plan: has the kernel engine sample the process */
 	REQUEST_LET_GO,           /* and no longer */
+	REQUEST_TIME,   /* has perf events sample it as native code, if the argument is not 0 */
+	REQUEST_OUTLET, /* of no process, by index; gives a buffer, its epoll set and its size */
+	REQUEST_NO_OUTLETS,
 };
 
 struct request {
@@ -61,6 +65,8 @@ struct reply {
 	int32_t result; /* 0 or a negative errno */
 	union {         /* sent only as far as it is used */
 		char command[TARGET_COMMAND_SIZE];
+		char reason[ERROR_TEXT_SIZE]; /* why perf events were refused */
+		uint32_t mapped_bytes;
 		uint32_t futex[2]; /* in halves, so that no padding comes before */
 		pid_t tids[ENGINE_MAX_THREADS];
 	};

@@ -10,6 +10,7 @@
 void roster_deinit(struct roster *roster)
 {
 	tap_free(roster->tap);
+	timers_close(&roster->timers);
 	for (size_t i = 0; i < roster->count; i++)
 		close(roster->members[i].proc_fd);
 	free(roster->members);
@@ -203,6 +204,7 @@ static void dismiss(struct roster *roster, struct member *member)
 	 */
 	if (roster->tap)
 		tap_let_go(roster->tap, member->id);
+	timers_let_go(&roster->timers, member->id);
 	close(member->proc_fd);
 	roster->count--;
 	memmove(member, member + 1,
@@ -260,6 +262,8 @@ int roster_scan(struct roster *roster, const struct child *worker, struct error 
 
 	for (size_t i = 0; i < roster->count; i++) {
 		tell_tap(&roster->members[i], roster->tap);
+		if (roster->members[i].exited)
+			timers_let_go(&roster->timers, roster->members[i].id);
 		tell_worker(&roster->members[i], worker);
 	}
 	roster->has_scanned = true;

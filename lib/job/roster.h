@@ -4,6 +4,7 @@
 #include "job/child.h"
 #include "job/member.h"
 #include "kernel/tap.h"
+#include "kernel/timers.h"
 
 #define ROSTER_MAX_MEMBERS 1000
 
@@ -16,6 +17,7 @@ struct roster {
 
 	struct tap *tap;             /* the kernel engine, or NULL; the roster owns it */
 	struct error left_to_reader; /* why it last could not take a member */
+	struct timers timers;        /* for native code */
 
 	struct member *members;
 	size_t count;

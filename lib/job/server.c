@@ -1,5 +1,6 @@
 #include "job/server.h"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -144,9 +145,61 @@ static int answer_watch(struct roster *roster, const struct member *member,
 	return r;
 }
 
+static int give_reason(struct answer *answer, int result, const struct error *err)
+{
+	text_copy(answer->reply.reason, sizeof(answer->reply.reason), err->text);
+	answer->len = strlen(answer->reply.reason);
+	return result;
+}
+
+static int enclose_copy(struct answer *answer, int fd)
+{
+	int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+
+	return enclose(answer, copy < 0 ? -errno : copy);
+}
+
+/* The worker can map a buffer, but has no call with which to change or redirect an event. */
+static int answer_outlet(struct timers *timers, const struct request *request,
+			 struct answer *answer)
+{
+	const struct outlets *outlets = &timers->outlets;
+	struct error err = { 0 };
+
+	if (request->type == REQUEST_NO_OUTLETS) {
+		timers_close(timers);
+		return 0;
+	}
+
+	int r = timers_open(timers, &err);
+	if (r < 0)
+		return give_reason(answer, r, &err);
+	if (request->argument >= outlets->count)
+		return -ERANGE;
+	r = enclose_copy(answer, outlets->items[request->argument].fd)
+		    ?: enclose_copy(answer, outlets->poll_fd);
+	answer->reply.mapped_bytes = (uint32_t)outlets->mapped_bytes;
+	answer->len = r == 0 ? sizeof(answer->reply.mapped_bytes) : 0;
+	return r;
+}
+
+static int answer_time(struct timers *timers, const struct member *member,
+		       const struct request *request, struct answer *answer)
+{
+	struct error err = { 0 };
+
+	if (!request->argument) {
+		timers_let_go(timers, member->id);
+		return 0;
+	}
+	return give_reason(answer, timers_watch(timers, member->id, member->proc_fd, &err), &err);
+}
+
 static int prepare(struct roster *roster, struct member *member, const struct request *request,
 		   struct answer *answer)
 {
+	if (request->type == REQUEST_OUTLET || request->type == REQUEST_NO_OUTLETS)
+		return answer_outlet(&roster->timers, request, answer);
 	if (!member || member->exited)
 		return -ESRCH;
 	if (request->type == REQUEST_THREAD_LIST)
@@ -165,6 +218,8 @@ static int prepare(struct roster *roster, struct member *member, const struct re
 		return -EACCES;
 	if (request->type == REQUEST_WATCH || request->type == REQUEST_LET_GO)
 		return answer_watch(roster, member, request);
+	if (request->type == REQUEST_TIME)
+		return answer_time(&roster->timers, member, request, answer);
 	if (request->type == REQUEST_MAPPED_FILE)
 		return enclose(answer, files_open_mapped(view_fd, request->argument));
 	if (request->type == REQUEST_FILE)

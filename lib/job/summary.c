@@ -4,8 +4,10 @@
 
 #include "base/clock.h"
 #include "base/json_writer.h"
+#include "base/text.h"
 #include "job/resources.h"
 #include "profile/timeline.h"
+#include "runtime/native/native.h"
 
 const char *job_ending_name(enum job_ending ending)
 {
@@ -21,7 +23,8 @@ const char *job_ending_name(enum job_ending ending)
 
 double summary_reached_hz(const struct job_summary *summary, const struct profile *profile)
 {
-	bool is_cpu_time = summary->engine == ENGINE_KERNEL && profile->mode != PROFILE_MEMORY;
+	bool is_cpu_time = (summary->engine == ENGINE_KERNEL && profile->mode != PROFILE_MEMORY) ||
+			   summary->counters.ticks == summary->counters.native_ticks;
 	double seconds = clock_seconds(is_cpu_time ? summary->kernel_cpu_ns : profile->duration_ns);
 
 	return seconds > 0 ? (double)summary->counters.ticks / seconds : 0;
@@ -50,6 +53,13 @@ static const char *advise_on_rate(const struct engine_counters *counters, enum p
 	if (counters->ticks_missed > counters->ticks / 4)
 		return "Over a fifth of the ticks were missed for want of a CPU; use a lower rate.";
 	return NULL;
+}
+
+/* Such as a shell, or an init, that was taken for the program which it started. */
+static bool is_lone_native_process(const struct job_summary *summary)
+{
+	return !summary->container_id && summary->process_count == 1 &&
+	       text_equal(summary->processes[0].runtime, NATIVE_RUNTIME_NAME);
 }
 
 const char *summary_advice(const struct job_summary *summary, const struct profile *profile)
@@ -82,6 +92,10 @@ const char *summary_advice(const struct job_summary *summary, const struct profi
 	if (counters->lock_unsupported > 0)
 		return "Processes that have no global interpreter lock were left out; to see them, "
 		       "use cpu mode (-m cpu, or mode=cpu).";
+	if (profile->total_count == 0 && is_lone_native_process(summary))
+		return "The process used no CPU; add --subprocesses if a child of it does the "
+		       "work, "
+		       "or see where it waits with wall mode (-m wall).";
 	if (profile->total_count == 0 && if_empty[profile->mode])
 		return if_empty[profile->mode];
 	return advise_on_rate(counters, profile->mode);

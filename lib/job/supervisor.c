@@ -31,10 +31,12 @@ static int scan(struct supervisor *supervisor, struct error *err)
 			clock_seconds(SUPERVISOR_PATIENCE_NS));
 
 	int r = roster_scan(&supervisor->roster, &supervisor->worker, err);
-	if (r < 0 || !supervisor->roster.tap)
+	if (r < 0 || (!supervisor->roster.tap && supervisor->roster.timers.count == 0))
 		return r;
-	return tap_tend(supervisor->roster.tap, clock_cpu_ns() + child_cpu_ns(&supervisor->worker),
-			err);
+
+	uint64_t own_cpu_ns = clock_cpu_ns() + child_cpu_ns(&supervisor->worker);
+	r = supervisor->roster.tap ? tap_tend(supervisor->roster.tap, own_cpu_ns, err) : 0;
+	return r < 0 ? r : timers_tend(&supervisor->roster.timers, own_cpu_ns, err);
 }
 
 int supervisor_begin(struct supervisor *supervisor, const struct worker_setup *setup,

@@ -123,6 +123,16 @@ static void on_window_over(void *context)
 	stream_flush(&worker->stream);
 }
 
+static int obey(struct engine *engine, struct order order)
+{
+	if (order.type == ORDER_ADD_PROCESS)
+		return engine_add_process(engine, order.process, order.pid);
+	if (order.type == ORDER_REMOVE_PROCESS)
+		return engine_remove_process(engine, order.process);
+	engine_settle(engine);
+	return 0;
+}
+
 /* Returns 1 when told to finish. */
 static int take_orders(struct worker *worker)
 {
@@ -133,9 +143,7 @@ static int take_orders(struct worker *worker)
 		if (len != sizeof(order))
 			return len < 0 && errno == EAGAIN ? 0 : 1;
 
-		int r = order.type == ORDER_REMOVE_PROCESS
-				? engine_remove_process(worker->engine, order.process)
-				: engine_add_process(worker->engine, order.process, order.pid);
+		int r = obey(worker->engine, order);
 		if (r < 0)
 			return r;
 	}
@@ -146,7 +154,8 @@ static int step(struct worker *worker)
 {
 	struct pollfd watched[] = {
 		{ .fd = WORKER_STREAM_FD, .events = POLLIN },
-		{ .fd = WORKER_RING_FD, .events = POLLIN },
+		{ .fd = worker->has_ring ? WORKER_RING_FD : -1, .events = POLLIN },
+		{ .fd = engine_events_fd(worker->engine), .events = POLLIN },
 	};
 	uint64_t now_ns = clock_monotonic_ns();
 
@@ -158,8 +167,8 @@ static int step(struct worker *worker)
 
 	uint64_t deadline_ns = MIN(engine_deadline_ns(worker->engine), worker->heartbeat_ns);
 	struct timespec timeout = clock_timespec(deadline_ns - MIN(deadline_ns, now_ns));
-	bool listens = worker->has_ring || deadline_ns >= worker->listen_ns;
-	ppoll(watched, listens ? 1 + worker->has_ring : 0, &timeout, NULL);
+	bool listens = worker->has_ring || watched[2].fd >= 0 || deadline_ns >= worker->listen_ns;
+	ppoll(watched, listens ? ARRAY_LEN(watched) : 0, &timeout, NULL);
 	if (listens)
 		worker->listen_ns = now_ns + LISTEN_INTERVAL_NS;
 

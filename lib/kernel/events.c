@@ -4,35 +4,48 @@
 #include <linux/capability.h>
 #include <linux/perf_event.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "base/array.h"
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/proc.h"
+#include "base/text.h"
 
 #define ANY (-1)
 #define LISTING_TRIES 3
 /* From this level, which Debian and Ubuntu add, PERFMON is not enough. */
 #define PARANOID_FORBIDS 3
 
-static int open_event(uint64_t period_ns, pid_t target, int cpu, unsigned long flags)
+int events_open_software(struct perf_event_attr *attributes, pid_t target, int cpu,
+			 unsigned long flags)
 {
-	struct perf_event_attr attributes = {
-		.size = sizeof(attributes),
-		.type = PERF_TYPE_SOFTWARE,
-		/* A minor fault is reported once it has been served, so the size is up to date. */
-		.config = period_ns ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_PAGE_FAULTS_MIN,
-		.sample_period = period_ns ?: 1,
-		.disabled = 1,
-		.inherit = cpu == ANY,
-		.inherit_thread = cpu == ANY,
-	};
+	attributes->size = sizeof(*attributes);
+	attributes->type = PERF_TYPE_SOFTWARE;
 
-	long fd = syscall(SYS_perf_event_open, &attributes, target, cpu, -1,
+	long fd = syscall(SYS_perf_event_open, attributes, target, cpu, -1,
 			  flags | PERF_FLAG_FD_CLOEXEC);
 	return fd < 0 ? -errno : (int)fd;
+}
+
+static int open_event(struct event_kind kind, pid_t target, int cpu, unsigned long flags)
+{
+	bool is_on_thread = target != ANY && !(flags & PERF_FLAG_PID_CGROUP);
+	struct perf_event_attr attributes = {
+		/* A minor fault is reported once it has been served, so the size is up to date. */
+		.config = kind.period_ns ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_PAGE_FAULTS_MIN,
+		.sample_period = kind.period_ns ?: 1,
+		.disabled = 1,
+		.inherit = is_on_thread,
+		.inherit_thread = is_on_thread,
+	};
+
+	if (kind.outlets)
+		outlets_shape_event(kind.outlets, &attributes);
+	return events_open_software(&attributes, target, cpu, flags);
 }
 
 static long paranoia(void)
@@ -44,45 +57,100 @@ static long paranoia(void)
 	return strtol(buffer_text(&text), NULL, 10);
 }
 
-/* An event on a CPU that is never enabled does nothing, but takes every right that any will. */
-int events_check(struct error *err)
+static bool has_capability(void)
 {
-	/* A seccomp filter may punish the mere attempt. */
-	if (!proc_has_capability(CAP_PERFMON) && !proc_has_capability(CAP_SYS_ADMIN))
-		return error_set(err, -EPERM, "podprof lacks the capabilities PERFMON and BPF");
+	return proc_has_capability(CAP_PERFMON) || proc_has_capability(CAP_SYS_ADMIN);
+}
 
-	auto_close int fd = open_event(0, ANY, MAX(sched_getcpu(), 0), 0);
-	if (fd >= 0)
-		return 0;
-	if (fd == -ENOSYS || fd == -ENOENT || fd == -ENODEV)
-		return error_set(err, fd, "this kernel or sandbox has no perf events");
-	if (fd != -EACCES && fd != -EPERM)
-		return error_sys(err, fd, "open a perf event");
+int events_explain(int code, struct error *err)
+{
+	if (code == -ENOSYS || code == -ENOENT || code == -ENODEV)
+		return error_set(err, code, "this kernel or sandbox has no perf events");
+	if (code != -EACCES && code != -EPERM)
+		return error_sys(err, code, "open a perf event");
 	if (paranoia() >= PARANOID_FORBIDS)
 		return error_set(
-			err, fd,
+			err, code,
 			"the kernel refuses perf events: with kernel.perf_event_paranoid at "
-			"%ld they take SYS_ADMIN; at 2, the capabilities PERFMON and BPF do",
+			"%ld they take SYS_ADMIN (in Helm, capabilities.sysAdmin=true); at 2, the "
+			"capabilities PERFMON and BPF do",
 			paranoia());
-	return error_set(err, fd,
+	return error_set(err, code,
 			 "the kernel refuses perf events; that takes the capabilities PERFMON and "
 			 "BPF, outside a user namespace");
 }
 
-static int add(struct events *events, struct event_kind kind, pid_t target, int cpu,
-	       unsigned long flags)
+/* A seccomp filter may punish the mere attempt. */
+int events_check_attempt(struct error *err)
 {
-	auto_close int fd = open_event(kind.period_ns, target, cpu, flags);
+	if (has_capability() || prctl(PR_GET_SECCOMP) == 0)
+		return 0;
+	return error_set(err, -EPERM,
+			 "podprof lacks the capability PERFMON (in Helm, capabilities.bpf=true)");
+}
+
+/* The kernel stamps samples by the node's clock, which a time namespace can shift. */
+int events_check_clock(struct error *err)
+{
+	auto_buffer struct buffer text = { 0 };
+
+	if (file_read(AT_FDCWD, "/proc/self/timens_offsets", KIB, &text, NULL) < 0)
+		return 0;
+
+	const char *offset = text_after(buffer_text(&text), "monotonic");
+	if (offset && offset[strspn(offset, " 0")] != '\n')
+		return error_set(err, -ENOTSUP,
+				 "podprof is in a time namespace that shifts its clock");
+	return 0;
+}
+
+/* An event on a CPU that is never enabled does nothing, but takes every right that any will. */
+int events_check(struct error *err)
+{
+	if (!has_capability())
+		return error_set(err, -EPERM, "podprof lacks the capabilities PERFMON and BPF");
+
+	auto_close int fd = open_event((struct event_kind){ 0 }, ANY, MAX(sched_getcpu(), 0), 0);
+	return fd < 0 ? events_explain(fd, err) : 0;
+}
+
+/* Takes `fd`, which may also be an error to pass on. */
+static int enable(struct events *events, int fd, unsigned long connection, int to_fd)
+{
+	auto_close int own_fd = fd;
 
 	if (fd < 0)
 		return fd;
-	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, kind.program_fd) < 0 ||
-	    ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
+	if (ioctl(fd, connection, to_fd) < 0 || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
 		return -errno;
 	if (array_reserve(&events->fds, &events->capacity, events->count + 1) < 0)
 		return -ENOMEM;
-	events->fds[events->count++] = fd_take(&fd);
+	events->fds[events->count++] = fd_take(&own_fd);
 	return 0;
+}
+
+/* An outlet takes only events that are tied to its CPU. */
+static int add(struct events *events, struct event_kind kind, pid_t target, int cpu,
+	       unsigned long flags)
+{
+	int r = 0;
+
+	if (!kind.outlets)
+		return enable(events, open_event(kind, target, cpu, flags), PERF_EVENT_IOC_SET_BPF,
+			      kind.program_fd);
+	for (size_t i = 0; r == 0 && i < kind.outlets->count; i++) {
+		const struct outlet *outlet = &kind.outlets->items[i];
+
+		if (cpu == ANY || cpu == outlet->cpu)
+			r = enable(events, open_event(kind, target, outlet->cpu, flags),
+				   PERF_EVENT_IOC_SET_OUTPUT, outlet->fd);
+	}
+	return r;
+}
+
+static size_t max_threads(struct event_kind kind)
+{
+	return kind.outlets ? EVENTS_MAX_WITH_OUTLETS / kind.outlets->count : EVENTS_MAX_THREADS;
 }
 
 /* A thread that starts meanwhile may or may not have inherited an event, so the listing must hold.
@@ -93,7 +161,7 @@ static int open_listed_threads(struct events *events, struct event_kind kind, in
 	auto_pid_list struct pid_list after = { 0 };
 
 	int r = proc_list(proc_fd, "task", &before, NULL);
-	if (r == 0 && before.count > EVENTS_MAX_THREADS)
+	if (r == 0 && before.count > max_threads(kind))
 		return -E2BIG;
 	for (size_t i = 0; (r == 0 || r == -ESRCH) && i < before.count; i++)
 		r = add(events, kind, before.pids[i], ANY, 0);
@@ -111,6 +179,9 @@ int events_open_threads(struct events *events, struct event_kind kind, int proc_
 
 	for (int tries = 0; r == -EAGAIN && tries < LISTING_TRIES; tries++) {
 		r = open_listed_threads(events, kind, proc_fd);
+		/* These have no better place to go, so a thread that is missed must be borne. */
+		if (r == -EAGAIN && kind.outlets && tries == LISTING_TRIES - 1)
+			return 0;
 		if (r < 0)
 			events_close(events);
 	}

@@ -1,18 +1,23 @@
-/* The perf events that run a BPF program: on a timer that counts CPU time, or at each page fault.
- */
+/* Perf events on a timer that counts CPU time, or at each page fault. They run a BPF program, or
+ * deliver registers and a copy of the stack. */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/error.h"
+#include "kernel/outlets.h"
 
 /* A process with more threads than this is better served by an event on each CPU. */
 #define EVENTS_MAX_THREADS 256
+/* With outlets, it takes one for each thread and CPU. */
+#define EVENTS_MAX_WITH_OUTLETS 32768
 
 struct event_kind {
-	int program_fd;
-	uint64_t period_ns; /* 0 for page faults */
+	int program_fd;                /* or -1 */
+	uint64_t period_ns;            /* 0 for page faults */
+	const struct outlets *outlets; /* or NULL */
 };
 
 /* A zeroed struct holds none. */
@@ -22,8 +27,17 @@ struct events {
 	size_t capacity;
 };
 
-/* Whether the kernel gives this process events at all. The error says what is missing. */
+/* Whether the kernel gives this process events on whole CPUs. The error says what is missing. */
 must_check int events_check(struct error *err);
+/* Whether any may be asked for, and whether their times would be by this process's clock. */
+must_check int events_check_attempt(struct error *err);
+must_check int events_check_clock(struct error *err);
+/* Says why one was refused with this code, and returns that. */
+int events_explain(int code, struct error *err);
+
+/* perf_event_open(2) for a software event. Returns a descriptor or a negative errno. */
+must_check int events_open_software(struct perf_event_attr *attributes, pid_t target, int cpu,
+				    unsigned long flags);
 
 /* Each of these opens events that are live at once, and leaves none on failure. */
 

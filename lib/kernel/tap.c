@@ -7,17 +7,13 @@
 #include "base/clock.h"
 #include "base/proc.h"
 #include "kernel/events.h"
-
-/* The timer runs faster by one part in this many. Work that has the very same period then drifts
- * past it, and cannot hide between the ticks. */
-#define DRIFT 251
+#include "kernel/pace.h"
 
 /* CPU time may go unsampled by this share, by a period on each thread, and by the steps in which
  * the kernel tells it, before short-lived threads are suspected. */
 #define UNSAMPLED_DIVISOR 25
 #define CPU_COUNT_STEP_NS (25 * NS_PER_MS)
 
-#define BUDGET_INTERVAL_NS (250 * NS_PER_MS)
 /* A timer's interrupt is not measured from inside. This is about its cost in a virtual machine. */
 #define INTERRUPT_NS (10 * NS_PER_US)
 
@@ -33,7 +29,7 @@ struct watched {
 struct tap {
 	struct tap_config config;
 	struct program *program;
-	uint64_t stride; /* periods in a tick */
+	struct pace pace;
 
 	struct watched *watched;
 	size_t count;
@@ -45,9 +41,6 @@ struct tap {
 
 	struct walk_totals totals;
 	uint64_t ticks_over_budget;
-	struct {
-		uint64_t at_ns, spent_ns;
-	} budget;
 };
 
 int tap_new(const struct tap_config *config, struct tap **ret, struct error *err)
@@ -57,7 +50,7 @@ int tap_new(const struct tap_config *config, struct tap **ret, struct error *err
 	if (!tap)
 		return error_no_memory(err);
 	tap->config = *config;
-	tap->stride = 1;
+	pace_init(&tap->pace, config->rate_hz, config->cpu_budget);
 	proc_allow_all_descriptors(); /* each thread or CPU takes one */
 	tap->is_on_cpus = config->cgroup_fd >= 0;
 
@@ -94,11 +87,9 @@ int tap_ring_fd(const struct tap *tap)
 
 static struct event_kind event_kind(const struct tap *tap)
 {
-	uint64_t period_ns = NS_PER_SECOND / tap->config.rate_hz * tap->stride;
-
 	return (struct event_kind){
 		.program_fd = program_fd(tap->program),
-		.period_ns = tap->config.on_faults ? 0 : period_ns - period_ns / DRIFT,
+		.period_ns = tap->config.on_faults ? 0 : pace_period_ns(&tap->pace),
 	};
 }
 
@@ -191,7 +182,7 @@ struct tap_counters tap_count(struct tap *tap)
 {
 	struct walk_totals totals = program_totals(tap->program);
 
-	tap->ticks_over_budget += (totals.ticks - tap->totals.ticks) * (tap->stride - 1);
+	tap->ticks_over_budget += (totals.ticks - tap->totals.ticks) * (tap->pace.stride - 1);
 	tap->totals = totals;
 	return (struct tap_counters){
 		.ticks = totals.ticks,
@@ -199,28 +190,6 @@ struct tap_counters tap_count(struct tap *tap)
 		.lost = totals.lost,
 		.busy_ns = totals.busy_ns,
 	};
-}
-
-/* A new stride means new events, so it changes only when it is well off. The rate never falls below
- * 1 Hz, and the first interval, which pays for attaching, only sets the base. */
-static uint64_t fit_budget(struct tap *tap, uint64_t own_cpu_ns)
-{
-	uint64_t now_ns = clock_monotonic_ns();
-	uint64_t spent_ns = own_cpu_ns + tap->totals.busy_ns + tap->totals.ticks * INTERRUPT_NS;
-	uint64_t elapsed_ns = now_ns - tap->budget.at_ns;
-
-	if (tap->config.cpu_budget <= 0 || elapsed_ns < BUDGET_INTERVAL_NS ||
-	    tap->totals.ticks == 0)
-		return tap->stride;
-
-	double used = (double)(spent_ns - tap->budget.spent_ns) / (double)elapsed_ns /
-		      tap->config.cpu_budget;
-	bool has_base = tap->budget.at_ns != 0;
-	tap->budget.at_ns = now_ns;
-	tap->budget.spent_ns = spent_ns;
-	if (has_base && used > 1)
-		return MIN((uint64_t)((double)tap->stride * used) + 1, tap->config.rate_hz);
-	return has_base && used < 1.0 / 3 ? (tap->stride + 1) / 2 : tap->stride;
 }
 
 static bool is_missing_threads(struct tap *tap)
@@ -259,9 +228,6 @@ int tap_tend(struct tap *tap, uint64_t own_cpu_ns, struct error *err)
 	if (!tap->is_on_cpus && is_missing_threads(tap))
 		return open_on_cpus(tap, err);
 
-	uint64_t stride = fit_budget(tap, own_cpu_ns);
-	if (stride == tap->stride)
-		return 0;
-	tap->stride = stride;
-	return reopen(tap, err);
+	uint64_t spent_ns = own_cpu_ns + tap->totals.busy_ns + tap->totals.ticks * INTERRUPT_NS;
+	return tap->totals.ticks > 0 && pace_fit(&tap->pace, spent_ns) ? reopen(tap, err) : 0;
 }

@@ -30,10 +30,21 @@ static bool parse_line(char *at, struct mapping *ret)
 	ret->device |= take_number(&at, 16);
 	ret->inode = take_number(&at, 10);
 	ret->path = at + strspn(at, " ");
-	return ret->inode != 0;
+	return true;
 }
 
-int mappings_visit(int maps_fd, int (*visit)(const struct mapping *, void *), void *context)
+static bool is_of_file(const struct mapping *mapping)
+{
+	return mapping->inode != 0;
+}
+
+static bool is_code(const struct mapping *mapping)
+{
+	return mapping->executable;
+}
+
+static int visit_some(int maps_fd, bool (*is_wanted)(const struct mapping *),
+		      int (*visit)(const struct mapping *, void *), void *context)
 {
 	char text[4 * PATH_MAX];
 	size_t held = 0;
@@ -50,8 +61,9 @@ int mappings_visit(int maps_fd, int (*visit)(const struct mapping *, void *), vo
 			struct mapping mapping;
 
 			*newline = '\0';
-			int r = !skipping && parse_line(line, &mapping) ? visit(&mapping, context)
-									: 0;
+			int r = !skipping && parse_line(line, &mapping) && is_wanted(&mapping)
+					? visit(&mapping, context)
+					: 0;
 			if (r != 0)
 				return r;
 			skipping = false;
@@ -62,6 +74,16 @@ int mappings_visit(int maps_fd, int (*visit)(const struct mapping *, void *), vo
 		held %= sizeof(text);
 		memmove(text, line, held);
 	}
+}
+
+int mappings_visit(int maps_fd, int (*visit)(const struct mapping *, void *), void *context)
+{
+	return visit_some(maps_fd, is_of_file, visit, context);
+}
+
+int mappings_visit_code(int maps_fd, int (*visit)(const struct mapping *, void *), void *context)
+{
+	return visit_some(maps_fd, is_code, visit, context);
 }
 
 static int keep_if_code(const struct mapping *mapping, void *context)

@@ -30,6 +30,10 @@ struct mappings {
 must_check int mappings_visit(int maps_fd, int (*visit)(const struct mapping *, void *context),
 			      void *context);
 
+/* The same with each executable mapping, also those of no file, whose inode is 0. */
+must_check int mappings_visit_code(int maps_fd, int (*visit)(const struct mapping *, void *context),
+				   void *context);
+
 /* Keeps the executable ones. Leaves `mappings` empty on failure. */
 must_check int mappings_read(struct mappings *mappings, int maps_fd, struct error *err);
 void mappings_deinit(struct mappings *mappings);

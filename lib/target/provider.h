@@ -21,6 +21,13 @@ struct thread_files {
 	int schedstat_fd; /* -1 on a kernel that keeps no scheduler statistics */
 };
 
+/* One CPU's buffer of perf events. */
+struct outlet_files {
+	int buffer_fd;
+	int poll_fd; /* the same for all */
+	size_t mapped_bytes;
+};
+
 struct walk_plan;
 
 /* `process` is the provider's own name for a process. Unlike a PID, it is never reused. */
@@ -34,4 +41,10 @@ struct target_provider {
 	int (*open_mapped)(uint32_t process, uint64_t address, int *ret_fd);
 	/* Has the kernel engine sample the process by this plan; with NULL, no longer. */
 	int (*watch)(uint32_t process, const struct walk_plan *plan);
+
+	/* Perf events for native code. The first also makes the buffers, and returns -ERANGE past
+	 * the last of them. Closing them ends the sampling of every process. */
+	int (*open_outlet)(size_t index, struct outlet_files *ret, struct error *err);
+	void (*close_outlets)(void);
+	int (*set_timed)(uint32_t process, bool is_timed, struct error *err);
 };

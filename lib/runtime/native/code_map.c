@@ -1,0 +1,240 @@
+#include "runtime/native/code_map.h"
+
+#include "base/array.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "runtime/native/regions.h"
+#include "symbols/symbols.h"
+
+/* Most addresses that are not found are no code at all, so each vain search puts off the next. */
+#define FIRST_REREAD_NS (10 * NS_PER_MS)
+#define LAST_REREAD_NS NS_PER_SECOND
+
+#define MARK_UNLOADED "[unloaded code]"
+
+/* Held until the end, so that a library which comes and goes is opened once. */
+struct code_file {
+	uint64_t device;
+	uint64_t inode;
+	char *path;
+	struct cfi *cfi;
+};
+
+struct code_map {
+	const struct target *target;
+	struct symbols *symbols;
+	struct regions regions;
+	struct code_file *files;
+	size_t file_count;
+	size_t file_capacity;
+
+	bool is_told; /* of each change */
+	uint64_t reread_ns;
+	uint64_t reread_delay_ns;
+};
+
+void code_map_free(struct code_map *map)
+{
+	if (!map)
+		return;
+	for (size_t i = 0; i < map->file_count; i++) {
+		cfi_release(map->files[i].cfi);
+		free(map->files[i].path);
+	}
+	symbols_free(map->symbols);
+	free(map->files);
+	free(map->regions.items);
+	free(map);
+}
+
+static int visit_current(const struct target *target,
+			 int (*visit)(const struct mapping *, void *context), void *context)
+{
+	struct target_files files;
+
+	int r = target->provider->open_process(target->process, &files);
+	if (r < 0)
+		return r;
+	close(files.memory_fd);
+	auto_close int maps_fd = files.maps_fd;
+	return target_has_ended(target) ? -ESRCH : mappings_visit_code(maps_fd, visit, context);
+}
+
+static bool has_image(const struct mapping *mapping)
+{
+	return mapping->inode || text_equal(mapping->path, SYMBOLS_VDSO);
+}
+
+static const struct code_file *find_file(const struct code_map *map, const struct mapping *mapping)
+{
+	for (size_t i = 0; i < map->file_count; i++)
+		if (map->files[i].inode == mapping->inode &&
+		    map->files[i].device == mapping->device)
+			return &map->files[i];
+	return NULL;
+}
+
+/* It is opened at once, since the process may be gone by the time that its samples are read. */
+static int add_file(struct code_map *map, const struct mapping *mapping)
+{
+	auto_free char *path = strdup(mapping->path);
+
+	if (map->file_count == MAPPINGS_MAX)
+		return 0;
+	if (!path || array_reserve(&map->files, &map->file_capacity, map->file_count + 1) < 0)
+		return -ENOMEM;
+
+	struct cfi *cfi = cfi_share(mapping) ?: cfi_open(map->target, mapping);
+	if (!cfi)
+		return -ENOMEM;
+	symbols_hold(map->symbols, mapping);
+	map->files[map->file_count++] =
+		(struct code_file){ mapping->device, mapping->inode, pointer_take(&path), cfi };
+	return 0;
+}
+
+static int put_region(struct code_map *map, const struct mapping *mapping)
+{
+	const struct code_file *file = has_image(mapping) ? find_file(map, mapping) : NULL;
+	struct region region = { mapping->start, mapping->end, *mapping, file ? file->cfi : NULL };
+
+	region.mapping.path = file ? file->path : (char *)"";
+	return regions_put(&map->regions, &region);
+}
+
+static int put_current(const struct mapping *mapping, void *context)
+{
+	struct code_map *map = context;
+
+	int r = has_image(mapping) && !find_file(map, mapping) ? add_file(map, mapping) : 0;
+	return r < 0 ? r : put_region(map, mapping);
+}
+
+int code_map_reread(struct code_map *map)
+{
+	int r = visit_current(map->target, put_current, map);
+
+	return r == 0 || r == -ENOMEM ? r : -ESRCH;
+}
+
+int code_map_new(const struct target *target, struct code_map **ret)
+{
+	struct code_map *map = calloc(1, sizeof(*map));
+
+	if (!map)
+		return -ENOMEM;
+	map->target = target;
+
+	int r = symbols_new(target, &map->symbols) ?: code_map_reread(map);
+	if (r < 0)
+		code_map_free(map);
+	else
+		*ret = map;
+	return r;
+}
+
+/* On overlayfs, some kernels number a file one way in `maps` and another in a perf event. */
+static int is_same_mapping(const struct mapping *current, void *context)
+{
+	const struct mapping *told = context;
+
+	return current->start == told->start &&
+	       (current->inode == told->inode ||
+		text_equal(basename(current->path), basename(told->path)));
+}
+
+int code_map_note(struct code_map *map, const struct mapping *mapping)
+{
+	const struct region *old = regions_find(&map->regions, mapping->start);
+
+	map->is_told = true;
+	/* A JIT changes the protection of its pages again and again. */
+	if (!has_image(mapping) && old && !has_image(&old->mapping) && old->end >= mapping->end)
+		return 0;
+	/* A file is opened by its address, where another may lie by now. */
+	if (has_image(mapping) && !find_file(map, mapping) &&
+	    visit_current(map->target, is_same_mapping, (void *)mapping) > 0)
+		return put_current(mapping, map);
+	return put_region(map, mapping);
+}
+
+static const struct region *find_region(struct code_map *map, uint64_t address)
+{
+	const struct region *region = regions_find(&map->regions, address);
+
+	if (region || map->is_told || clock_monotonic_ns() < map->reread_ns)
+		return region;
+	if (code_map_reread(map) == 0)
+		region = regions_find(&map->regions, address);
+	map->reread_delay_ns =
+		region ? 0 : MIN(MAX(2 * map->reread_delay_ns, FIRST_REREAD_NS), LAST_REREAD_NS);
+	map->reread_ns = clock_monotonic_ns() + map->reread_delay_ns;
+	return region;
+}
+
+const struct mapping *code_map_find(struct code_map *map, uint64_t address)
+{
+	const struct region *region = find_region(map, address);
+
+	return region ? &region->mapping : NULL;
+}
+
+const struct cfi_rule *code_map_rule(struct code_map *map, uint64_t address)
+{
+	const struct region *region = find_region(map, address);
+
+	if (!region || !region->cfi)
+		return NULL;
+	return cfi_find(region->cfi, address - region->mapping.start + region->mapping.offset);
+}
+
+struct symbols *code_map_symbols(const struct code_map *map)
+{
+	return map->symbols;
+}
+
+static int name_unloaded(struct profile *profile, struct symbols_frames *ret)
+{
+	struct profile_frame frame = { 0 };
+
+	ret->count = 1;
+	return profile_add_string(profile, MARK_UNLOADED, strlen(MARK_UNLOADED), &frame.function)
+		       ?: profile_add_frame(profile, frame, &ret->numbers[0]);
+}
+
+int code_map_push(struct code_map *map, uint64_t address, size_t room, struct profile *profile,
+		  uint32_t *stack)
+{
+	const struct region *region = find_region(map, address);
+	struct symbols_frames frames;
+
+	int r = region && region->mapping.inode && !region->cfi
+			? name_unloaded(profile, &frames)
+			: symbols_name(map->symbols, region ? &region->mapping : NULL, address,
+				       profile, &frames);
+	for (size_t i = 0; r == 0 && i < MIN(frames.count, room); i++)
+		r = profile_add_stack(profile, *stack, frames.numbers[i], stack);
+	return r;
+}
+
+size_t code_map_memory(const struct code_map *map)
+{
+	size_t memory = 0;
+
+	for (size_t i = 0; i < map->file_count; i++)
+		memory += cfi_memory(map->files[i].cfi);
+	return memory;
+}
+
+void code_map_forget_names(struct code_map *map)
+{
+	symbols_forget_names(map->symbols);
+}
+
+void code_map_forget(struct code_map *map)
+{
+	for (size_t i = 0; i < map->file_count; i++)
+		cfi_forget(map->files[i].cfi);
+	code_map_forget_names(map);
+}

@@ -1,0 +1,40 @@
+/* Where a process has code, and what is known of each address there: how to leave its frame, and
+ * its names. It serves any process, whatever its runtime. */
+#pragma once
+
+#include "profile/profile.h"
+#include "runtime/native/cfi.h"
+#include "target/target.h"
+
+struct code_map;
+
+/* The target must outlive the result. Returns 0, -ENOMEM, or -ESRCH. */
+must_check int code_map_new(const struct target *target, struct code_map **ret);
+void code_map_free(struct code_map *map);
+
+/* What is mapped as code at `address`, or NULL. Code that is in no file has the inode 0. Valid
+ * until the next call. An unknown address has the mappings read again, unless the map is told. */
+const struct mapping *code_map_find(struct code_map *map, uint64_t address);
+
+/* Takes the kernel's word that code was mapped, in place of whatever lay there. A map that is told
+ * of each such change, in order with its samples, is right across dlclose too. */
+must_check int code_map_note(struct code_map *map, const struct mapping *mapping);
+
+/* For a map that may have missed a change. Returns as code_map_new. */
+must_check int code_map_reread(struct code_map *map);
+
+/* The map keeps them. */
+struct symbols *code_map_symbols(const struct code_map *map);
+
+/* How to leave the frame that runs at `address`, or NULL. Valid until the next call. */
+const struct cfi_rule *code_map_rule(struct code_map *map, uint64_t address);
+
+/* Puts the function at `address` on top of `*stack`, and those that were inlined there, but no
+ * more than `room` frames, which is at least 1. Returns 0 or -ENOMEM. */
+must_check int code_map_push(struct code_map *map, uint64_t address, size_t room,
+			     struct profile *profile, uint32_t *stack);
+
+/* As in struct runtime_ops. */
+size_t code_map_memory(const struct code_map *map);
+void code_map_forget(struct code_map *map);
+void code_map_forget_names(struct code_map *map);

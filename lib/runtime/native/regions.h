@@ -1,0 +1,25 @@
+/* Ranges of addresses that hold code, in order and with no overlap. */
+#pragma once
+
+#include "target/mappings.h"
+
+#define REGIONS_MAX 8192 /* further ones are left out */
+
+struct region {
+	uint64_t start; /* of what later mappings have left of it */
+	uint64_t end;
+	struct mapping mapping; /* its path is not the region's to free */
+	struct cfi *cfi;        /* NULL for a JIT's code, and for a file that was gone too soon */
+};
+
+/* A zeroed struct holds none. */
+struct regions {
+	struct region *items;
+	size_t count;
+	size_t capacity;
+};
+
+const struct region *regions_find(const struct regions *regions, uint64_t address);
+
+/* Puts it in place of whatever lay there. Returns 0 or -ENOMEM. */
+must_check int regions_put(struct regions *regions, const struct region *region);
