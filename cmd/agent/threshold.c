@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define MILLICORES_PER_CORE 1000
-
 static double rise(uint64_t from, uint64_t to)
 {
 	return (double)(to - MIN(from, to));

@@ -88,6 +88,16 @@ int file_write_fd(int fd, const void *data, size_t len)
 	return 0;
 }
 
+DIR *file_open_dir(int dir_fd, const char *path, int flags)
+{
+	auto_close int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | flags);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+
+	if (folder)
+		fd_take(&fd);
+	return folder;
+}
+
 int file_make_dirs(const char *path, mode_t mode, struct error *err)
 {
 	char prefix[PATH_MAX];

@@ -1,6 +1,7 @@
 /* Reading a file within a bound, and writing one so that it appears only when whole. */
 #pragma once
 
+#include <dirent.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/types.h>
@@ -23,6 +24,9 @@ must_check int file_read_trusted(int dir_fd, const char *path, int flags, size_t
 
 /* Writes all of `data`, resuming after short writes. Returns 0 or a negative errno. */
 must_check int file_write_fd(int fd, const void *data, size_t len);
+
+/* As opendir, with `dir_fd` and any further `flags` as for openat. Sets errno on failure. */
+DIR *file_open_dir(int dir_fd, const char *path, int flags);
 
 /* As `mkdir -p`. */
 must_check int file_make_dirs(const char *path, mode_t mode, struct error *err);

@@ -131,10 +131,8 @@ int proc_open_live_thread(int proc_fd, struct error *err)
 
 uint64_t proc_age_ns(const struct proc_stat *stat)
 {
-	struct timespec now = { 0 };
+	uint64_t now_ns = clock_read_ns(CLOCK_BOOTTIME);
 
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	uint64_t now_ns = (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 	return now_ns - MIN(now_ns, ticks_to_ns(stat->start_ticks));
 }
 
@@ -164,12 +162,10 @@ const char *proc_status_field(const char *status, const char *key)
 
 int proc_list(int dir_fd, const char *path, struct pid_list *list, struct error *err)
 {
-	auto_close int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	auto_dir DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+	auto_dir DIR *dir = file_open_dir(dir_fd, path, 0);
 
 	if (!dir)
 		return error_sys(err, -errno, "list %s", path);
-	fd_take(&fd);
 
 	list->count = 0;
 	for (const struct dirent *entry; (entry = readdir(dir));) {
@@ -209,6 +205,11 @@ void proc_allow_all_descriptors(void)
 	getrlimit(RLIMIT_NOFILE, &files);
 	files.rlim_cur = files.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &files);
+}
+
+int pid_compare(const void *a, const void *b)
+{
+	return *(const pid_t *)a - *(const pid_t *)b;
 }
 
 int pid_list_add(struct pid_list *list, pid_t pid)

@@ -74,6 +74,9 @@ bool proc_has_capability(int capability);
 /* Raises this process's limit on open files as far as it may. */
 void proc_allow_all_descriptors(void);
 
+/* For qsort and bsearch. */
+int pid_compare(const void *a, const void *b);
+
 must_check int pid_list_add(struct pid_list *list, pid_t pid);
 bool pid_list_has(const struct pid_list *list, pid_t pid);
 void pid_list_deinit(struct pid_list *list);

@@ -101,17 +101,12 @@ static int list_by_scanning(struct container *container, struct pid_list *list, 
 	return 0;
 }
 
-static int compare_pids(const void *a, const void *b)
-{
-	return *(const pid_t *)a - *(const pid_t *)b;
-}
-
 static void sort_unique(struct pid_list *list)
 {
 	size_t kept = 0;
 
 	if (list->count > 1)
-		qsort(list->pids, list->count, sizeof(*list->pids), compare_pids);
+		qsort(list->pids, list->count, sizeof(*list->pids), pid_compare);
 	for (size_t i = 0; i < list->count; i++)
 		if (kept == 0 || list->pids[i] != list->pids[kept - 1])
 			list->pids[kept++] = list->pids[i];

@@ -4,6 +4,7 @@
 #include "base/proc.h"
 
 #define CONTAINER_DEFAULT_CGROUP_ROOT "/sys/fs/cgroup"
+#define MILLICORES_PER_CORE 1000
 
 struct container_ref {
 	/* With or without "runtime://". A hex ID may be in either case and, unless there is an

@@ -8,7 +8,6 @@
 #include "base/text.h"
 
 #define MAX_FILE_SIZE (64 * KIB)
-#define MILLICORES_PER_CORE 1000
 /* v1 writes "no limit" as 2^63 less a page. */
 #define V1_NO_LIMIT (UINT64_C(1) << 62)
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "container/container.h"
 #include "container/mountinfo.h"
@@ -44,7 +45,7 @@ static int open_if_witnessed(const struct search *search, int parent_fd)
 /* Tries every cgroup that lies `unnamed` levels below the folder `name`. */
 static int search_folder(struct search *search, int parent_fd, const char *name, size_t unnamed)
 {
-	auto_dir DIR *folder = cgroup_list_folder(parent_fd, name);
+	auto_dir DIR *folder = file_open_dir(parent_fd, name, 0);
 	int fd = -ENOENT;
 
 	if (!folder || ++search->guesses > MAX_GUESSES)

@@ -31,16 +31,6 @@ int cgroup_read_procs(int folder_fd, struct pid_list *list, struct error *err)
 	return 0;
 }
 
-DIR *cgroup_list_folder(int parent_fd, const char *name)
-{
-	auto_close int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-
-	if (folder)
-		fd_take(&fd);
-	return folder;
-}
-
 const char *cgroup_next_child(DIR *folder)
 {
 	for (const struct dirent *entry; (entry = readdir(folder));)
@@ -59,7 +49,7 @@ struct walk {
 static int walk_folder(struct walk *walk, int parent_fd, const char *name, size_t depth,
 		       struct error *err)
 {
-	auto_dir DIR *folder = cgroup_list_folder(parent_fd, name);
+	auto_dir DIR *folder = file_open_dir(parent_fd, name, 0);
 	if (!folder)
 		return errno == ENOENT ? 0 : error_sys(err, -errno, "list cgroup %s", name);
 

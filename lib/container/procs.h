@@ -17,8 +17,5 @@ must_check int cgroup_read_procs(int folder_fd, struct pid_list *list, struct er
  * meanwhile may come twice. Returns -E2BIG past either limit. */
 must_check int cgroup_read_procs_deep(int folder_fd, struct pid_list *list, struct error *err);
 
-/* Opens a cgroup's folder for listing; NULL if it is gone. */
-DIR *cgroup_list_folder(int parent_fd, const char *name);
-
-/* The name of the next cgroup in it, or NULL. */
+/* The name of the next cgroup in a cgroup's folder, or NULL. */
 const char *cgroup_next_child(DIR *folder);

@@ -81,8 +81,7 @@ int grant_hook_last_fired(const char *state_dir, uint64_t *ret_wall_ns, struct e
 	if (lstat(path, &info) < 0)
 		return errno == ENOENT ? error_set(err, -ENOENT, "the hook has never fired")
 				       : error_sys(err, -errno, "read %s", path);
-	*ret_wall_ns =
-		(uint64_t)info.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)info.st_mtim.tv_nsec;
+	*ret_wall_ns = clock_timespec_ns(info.st_mtim);
 	return 0;
 }
 

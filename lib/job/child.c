@@ -92,11 +92,6 @@ void child_finish(const struct child *child)
 	shutdown(child->stream_fd, SHUT_WR);
 }
 
-static uint64_t timeval_ns(struct timeval time)
-{
-	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * NS_PER_US;
-}
-
 /* A worker that waits on a tenant's file system may outlast even KILL. What it has sent must still
  * be saved, so within two seconds it is left for init to reap. */
 static void reap(struct child *child, struct rusage *usage)
@@ -118,7 +113,8 @@ void child_end(struct child *child)
 	if (child->pid > 0) {
 		kill(child->pid, SIGKILL);
 		reap(child, &usage);
-		child->final_cpu_ns = timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
+		child->final_cpu_ns =
+			clock_timeval_ns(usage.ru_utime) + clock_timeval_ns(usage.ru_stime);
 		child->pid = 0;
 	}
 	fd_release(&child->stream_fd);
@@ -137,12 +133,9 @@ int child_explain_death(const struct child *child, struct error *err)
 
 uint64_t child_cpu_ns(const struct child *child)
 {
-	struct timespec used = { 0 };
 	clockid_t clock;
 
 	if (child->pid == 0)
 		return child->final_cpu_ns;
-	if (clock_getcpuclockid(child->pid, &clock) == 0)
-		clock_gettime(clock, &used);
-	return (uint64_t)used.tv_sec * NS_PER_SECOND + (uint64_t)used.tv_nsec;
+	return clock_getcpuclockid(child->pid, &clock) == 0 ? clock_read_ns(clock) : 0;
 }

@@ -185,11 +185,6 @@ static void read_rows(struct meter *meter, const struct roster *roster, struct m
 		       MAX(rows->interval_ns, COST_FACTOR * (clock_cpu_ns() - began_ns));
 }
 
-static uint64_t timeval_ns(struct timeval time)
-{
-	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * NS_PER_US;
-}
-
 /* Unlike libc's waitid, the system call gives the usage, and can leave the child to be reaped. */
 static void read_ended_command(struct meter *meter)
 {
@@ -203,8 +198,8 @@ static void read_ended_command(struct meter *meter)
 		return;
 
 	const uint64_t counts[TALLY_COUNTS] = {
-		[TALLY_USER_NS] = timeval_ns(used.ru_utime),
-		[TALLY_SYSTEM_NS] = timeval_ns(used.ru_stime),
+		[TALLY_USER_NS] = clock_timeval_ns(used.ru_utime),
+		[TALLY_SYSTEM_NS] = clock_timeval_ns(used.ru_stime),
 		[TALLY_MINOR_FAULTS] = (uint64_t)used.ru_minflt,
 		[TALLY_MAJOR_FAULTS] = (uint64_t)used.ru_majflt,
 		[TALLY_READ_BYTES] = (uint64_t)used.ru_inblock * RUSAGE_BLOCK_SIZE,

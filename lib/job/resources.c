@@ -8,8 +8,6 @@
 #include "base/clock.h"
 #include "format/caption.h"
 
-#define MILLICORES_PER_CORE 1000.0
-
 /* Where each cause begins. Those of time are shares of the elapsed time. */
 #define LEAST_ELAPSED_NS (250 * NS_PER_MS)
 #define THROTTLED_PERIODS_SHARE 0.2

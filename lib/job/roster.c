@@ -147,11 +147,6 @@ static int find_in_container(struct roster *roster, struct error *err)
 	return r;
 }
 
-static int compare_pids(const void *a, const void *b)
-{
-	return *(const pid_t *)a - *(const pid_t *)b;
-}
-
 /* Only PIDs that are new since the last scan are looked at. /proc lists them in rising order. */
 static int find_descendants(struct roster *roster, struct error *err)
 {
@@ -167,7 +162,7 @@ static int find_descendants(struct roster *roster, struct error *err)
 		for (size_t i = 0; r == 0 && i < roster->strangers.count; i++) {
 			pid_t pid = roster->strangers.pids[i];
 			bool is_known = known.count > 0 && bsearch(&pid, known.pids, known.count,
-								   sizeof(pid), compare_pids);
+								   sizeof(pid), pid_compare);
 
 			if (!is_known && consider(roster, pid) < 0)
 				r = error_no_memory(err);

@@ -6,11 +6,11 @@
 #include <time.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "request/zone_file.h"
 
 #define MAX_FILE_SIZE (64 * KIB)
-#define SECONDS_PER_DAY INT64_C(86400)
 
 /* Adds to `path` the entry of that folder which is called `name`, in any letter case. Zones start
  * with a capital, which "..", "localtime" and the folder's tables do not. */

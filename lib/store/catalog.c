@@ -7,10 +7,11 @@
 #include <time.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "store/layout.h"
 
-#define SECONDS_PER_DAY 86400
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
 
 /* Copies what comes before the next slash, and returns what follows it, or NULL. */
@@ -119,17 +120,15 @@ static int list_file(struct search *search, int folder_fd, const char *name, str
 static int list_folder(struct search *search, int parent_fd, const char *name,
 		       enum layout_level level, struct error *err)
 {
-	int flags = level == LAYOUT_NAMESPACE ? OPEN_FLAGS & ~O_NOFOLLOW : OPEN_FLAGS;
+	int flags = level == LAYOUT_NAMESPACE ? 0 : O_NOFOLLOW;
 	size_t len = strlen(search->key);
 	int r = 0;
 
-	auto_close int fd = openat(parent_fd, name, flags | O_DIRECTORY);
-	auto_dir DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	auto_dir DIR *folder = file_open_dir(parent_fd, name, flags);
 	if (!folder && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP))
 		return 0;
 	if (!folder)
 		return error_sys(err, -errno, "read %s", name);
-	fd_take(&fd);
 
 	for (const struct dirent *entry; r == 0 && (entry = readdir(folder));) {
 		snprintf(search->key + len, sizeof(search->key) - len, "%s%s", len ? "/" : "",

@@ -78,21 +78,13 @@ static bool is_over_size(const struct store *store)
 	return limit > 0 && store->stats.disk_bytes > limit;
 }
 
-static uint64_t thread_cpu_ns(void)
-{
-	struct timespec used = { 0 };
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return (uint64_t)used.tv_sec * NS_PER_SECOND + (uint64_t)used.tv_nsec;
-}
-
 static void run_sweep(void *context)
 {
 	struct store *store = context;
-	uint64_t start_ns = thread_cpu_ns();
+	uint64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 
 	retention_sweep(&store->settings, &store->report);
-	store->sweep_cpu_ns = thread_cpu_ns() - start_ns;
+	store->sweep_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 }
 
 /* Returns the string at `*at` in a list, and steps over it. NULL at the end. */

@@ -138,8 +138,7 @@ static void gather_file(struct walker *walker, int folder_fd, const char *name,
 	if (part && !hidden)
 		group->bytes += disk_bytes(&status);
 	if (part == PART_PROFILE)
-		group->saved_wall_ns = (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND +
-				       (uint64_t)status.st_mtim.tv_nsec;
+		group->saved_wall_ns = clock_timespec_ns(status.st_mtim);
 }
 
 /* The folder was read without the lock, so what is there is asked again under it. */
@@ -219,12 +218,9 @@ static bool is_own_folder(DIR *folder, enum layout_level level)
 
 static DIR *open_folder(struct walker *walker, int parent_fd, const char *name, int flags)
 {
-	auto_close int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC | flags);
-	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	DIR *folder = file_open_dir(parent_fd, name, flags);
 
-	if (folder)
-		fd_take(&fd);
-	else if (errno != ENOTDIR && errno != ELOOP)
+	if (!folder && errno != ENOTDIR && errno != ELOOP)
 		note_failure(walker, -errno, "read");
 	return folder;
 }

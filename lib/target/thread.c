@@ -138,10 +138,8 @@ uint64_t thread_sum_run_ns(pid_t pid)
 {
 	/* What clock_getcpuclockid gives, after a call that the sandbox would refuse. */
 	clockid_t clock = (clockid_t)(~(uint32_t)pid << 3 | CLOCK_OF_SCHEDULER);
-	struct timespec used = { 0 };
 
-	clock_gettime(clock, &used);
-	return (uint64_t)used.tv_sec * NS_PER_SECOND + (uint64_t)used.tv_nsec;
+	return clock_read_ns(clock);
 }
 
 int thread_read_memory(const struct thread *thread, struct thread_memory *ret)
