@@ -12,7 +12,8 @@
 #define BRIEF_MESSAGE_SIZE 160
 
 const char *const request_state_names[] = { "queued", "running", "done", "failed" };
-const char *const upload_state_names[] = { "", "pending", "done", "rejected", "deleted" };
+static const char *const upload_state_names[UPLOAD_STATE_COUNT] = { "", "pending", "done",
+								    "rejected", "deleted" };
 
 bool request_is_key(const char *key)
 {

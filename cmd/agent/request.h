@@ -38,7 +38,6 @@ enum claim_state {
 };
 
 extern const char *const request_state_names[REQUEST_STATE_COUNT];
-extern const char *const upload_state_names[UPLOAD_STATE_COUNT];
 
 /* A profile on the node. It owns its strings, any of which may be NULL. */
 struct saved_profile {

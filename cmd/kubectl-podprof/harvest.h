@@ -33,7 +33,6 @@ struct harvest {
 must_check int harvest_init(struct harvest *harvest, const struct invocation *invocation,
 			    const char *label, struct error *err);
 void harvest_deinit(struct harvest *harvest);
-#define auto_harvest __attribute__((cleanup(harvest_deinit)))
 
 /* Downloads one. It says so, and goes on, if that one is damaged or gone. */
 must_check int harvest_add(struct harvest *harvest, const struct stored *stored, struct error *err);

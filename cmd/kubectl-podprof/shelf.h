@@ -22,7 +22,6 @@ struct shelf {
 must_check int shelf_open(struct shelf *shelf, const struct invocation *invocation,
 			  bool prefers_nodes, struct error *err);
 void shelf_deinit(struct shelf *shelf);
-#define auto_shelf __attribute__((cleanup(shelf_deinit)))
 
 /* Valid during the visit alone. */
 struct stored {

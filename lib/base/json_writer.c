@@ -159,11 +159,6 @@ void json_put_bool(struct json_writer *writer, const char *key, bool value)
 		writer->failed || yajl_gen_bool(writer->generator, value) != yajl_gen_status_ok;
 }
 
-void json_put_null(struct json_writer *writer, const char *key)
-{
-	json_put_string(writer, key, NULL);
-}
-
 static void emit_children(struct json_writer *writer, const struct json *container)
 {
 	json_foreach(child, container) {
@@ -177,7 +172,7 @@ void json_put_tree(struct json_writer *writer, const char *key, const struct jso
 {
 	switch (tree ? tree->type : JSON_NULL) {
 	case JSON_NULL:
-		json_put_null(writer, key);
+		json_put_string(writer, key, NULL);
 		break;
 	case JSON_FALSE:
 	case JSON_TRUE:

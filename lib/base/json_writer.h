@@ -37,5 +37,4 @@ void json_put_i64(struct json_writer *writer, const char *key, int64_t value);
 /* To nine significant digits. What is not finite is written as null. */
 void json_put_double(struct json_writer *writer, const char *key, double value);
 void json_put_bool(struct json_writer *writer, const char *key, bool value);
-void json_put_null(struct json_writer *writer, const char *key);
 void json_put_tree(struct json_writer *writer, const char *key, const struct json *tree);

@@ -17,7 +17,8 @@ static void escape(FILE *out, const char *text, const char *amp, const char *lt,
 	}
 }
 
-void template_escape(FILE *out, const char *text)
+/* Safe between tags. A slot in an attribute takes only our own words. */
+static void template_escape(FILE *out, const char *text)
 {
 	escape(out, text, "&amp;", "&lt;", "&gt;");
 }

@@ -20,9 +20,6 @@ struct template_slot {
  * JSON could not be made. */
 int template_write(FILE *out, const char *template, const struct template_slot *slots);
 
-/* Writes text that is safe between tags. A slot in an attribute takes only our own words. */
-void template_escape(FILE *out, const char *text);
-
 /* Writes out what a slot has put so far, so that large JSON is never held whole. It stays JSON, and
  * is safe between tags, those of a script included. */
 void template_drain(struct json_writer *json, FILE *out);

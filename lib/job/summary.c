@@ -9,7 +9,7 @@
 #include "profile/timeline.h"
 #include "runtime/native/native.h"
 
-const char *job_ending_name(enum job_ending ending)
+static const char *job_ending_name(enum job_ending ending)
 {
 	static const char *const names[] = {
 		[JOB_COMPLETE] = "complete",

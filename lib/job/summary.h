@@ -102,6 +102,3 @@ void summary_sum_states(const struct profile *profile, uint64_t ret[PROFILE_STAT
 /* A sentence if threads with work to do were much kept from it, by the GIL or for want of a CPU;
  * else NULL. */
 const char *summary_bottleneck(const struct profile *profile);
-
-/* "complete", "target-ended", "stopped" or "worker-failed". */
-const char *job_ending_name(enum job_ending ending);

@@ -19,12 +19,6 @@ must_check int loop_new(struct loop **ret, struct error *err);
 /* Takes NULL. Stop every watcher and timer first. */
 void loop_free(struct loop *loop);
 
-static inline void loop_release(struct loop **loop)
-{
-	loop_free(*loop);
-}
-#define auto_loop __attribute__((cleanup(loop_release)))
-
 /* Dispatches until loop_quit, which may come first. It may be run again afterwards. */
 must_check int loop_run(struct loop *loop, struct error *err);
 void loop_quit(struct loop *loop);

@@ -10,7 +10,6 @@
 #include "request/words.h"
 #include "request/zone.h"
 
-#define SCHEDULE_MAX_TEXT WORDS_MAX_TEXT
 #define SCHEDULE_MIN_EVERY_NS NS_PER_SECOND
 #define SCHEDULE_CONTINUOUS_WINDOW_NS NS_PER_MINUTE
 #define SCHEDULE_CONTINUOUS_RATE_HZ 19
