@@ -1,14 +1,9 @@
-/* The hook's grants, followed through inotify. On a host with no cluster each of them stands in
- * for a pod of one container, so the rest of the agent need not know the difference. */
+/* The hook's grants, followed through inotify. With no cluster, each is tracked as a pod. */
 #pragma once
 
 #include "grant/grant.h"
 #include "kube/pod.h"
 #include "loop/loop.h"
-
-/* Of a container whose runtime names none. */
-#define GRANTS_DEFAULT_NAMESPACE "default"
-#define GRANTS_MAX_ANNOTATIONS 64
 
 struct agent;
 
@@ -31,5 +26,3 @@ const struct grant *grants_find(const struct grants *grants, const char *id);
 /* The ID of a container that has started although its pod's status does not say so yet, or NULL. */
 const char *grants_find_container(const struct grants *grants, const struct pod *pod,
 				  const char *container);
-
-must_check int grant_to_pod(const struct grant *grant, const struct pod **ret, struct error *err);

@@ -9,6 +9,7 @@
 #include "cluster.h"
 #include "intake.h"
 #include "kube/patch.h"
+#include "result.h"
 #include "scope.h"
 
 #define FIRST_RETRY_NS (250 * NS_PER_MS)
@@ -69,7 +70,7 @@ bool publish_sees_latest(const struct tracker *tracker)
 static uint64_t render(const struct tracker *tracker, const struct request *request,
 		       struct buffer *out)
 {
-	if (request_write_result(request, tracker->agent->node, out, NULL) < 0)
+	if (result_write(request, tracker->agent->node, out, NULL) < 0)
 		return 0;
 	return hash_bytes(out->data, out->len, 0);
 }

@@ -11,7 +11,6 @@
 #define REQUEST_NAME_SIZE sizeof("0123456789ab")
 /* Kubernetes allows 63 characters after the slash. */
 #define REQUEST_KEY_SIZE (sizeof(POD_ANNOTATION_PREFIX) + 63)
-#define RESULT_VERSION 1
 
 enum request_state {
 	REQUEST_QUEUED,
@@ -124,11 +123,6 @@ void request_refuse(struct request *request, const struct error *why, uint64_t w
 
 /* Works out the state and message from those of the tasks, unless they are final already. */
 void request_judge(struct request *request, uint64_t wall_ns);
-
-/* Appends the value of the result annotation. To keep within an annotation's limit it leaves out
- * details, and then containers, which it counts under "omitted". */
-must_check int request_write_result(const struct request *request, const char *node,
-				    struct buffer *out, struct error *err);
 
 /* Writes the members of a profile into an open object; and reads them back into a zeroed one. */
 void saved_profile_write(const struct saved_profile *profile, struct json_writer *writer);

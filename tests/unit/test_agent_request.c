@@ -1,6 +1,7 @@
 #include "support/unit.h"
 
 #include "../../cmd/agent/record.h"
+#include "../../cmd/agent/result.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -61,7 +62,7 @@ static void a_result_lists_each_outcome(void **state)
 	auto_buffer struct buffer text = { 0 };
 
 	(void)state;
-	assert_int_equal(request_write_result(request, "node-a", &text, NULL), 0);
+	assert_int_equal(result_write(request, "node-a", &text, NULL), 0);
 	for (char *quote = text.data; (quote = strchr(quote, '"'));)
 		*quote = '\'';
 	assert_string_equal(
@@ -86,7 +87,7 @@ static void a_result_fits_in_an_annotation_and_counts_what_it_omits(void **state
 	struct request *request = make("podprof.io/profile", memset(states, 'd', 100));
 	for (size_t i = 0; i < request->task_count; i++)
 		memset(request->tasks[i].message.text, '"', ERROR_TEXT_SIZE - 1);
-	assert_int_equal(request_write_result(request, "node-a", &text, NULL), 0);
+	assert_int_equal(result_write(request, "node-a", &text, NULL), 0);
 	assert_in_range(text.len, 3 * KIB, 4 * KIB);
 	assert_int_equal(json_parse(text.data, text.len, &result, NULL), 0);
 	json_foreach(item, json_get(result, "containers"))
@@ -113,8 +114,8 @@ static void a_record_gives_back_the_same_result(void **state)
 	before->options.rate_hz = 7;
 	assert_int_equal(record_write(before, &record, NULL), 0);
 	assert_int_equal(read_text(record.data, &after), 0);
-	assert_int_equal(request_write_result(before, "n", &expected, NULL), 0);
-	assert_int_equal(request_write_result(after, "n", &actual, NULL), 0);
+	assert_int_equal(result_write(before, "n", &expected, NULL), 0);
+	assert_int_equal(result_write(after, "n", &actual, NULL), 0);
 	assert_string_equal(actual.data, expected.data);
 	assert_int_equal(after->claim, CLAIM_UNSURE);
 	assert_int_equal(after->options.rate_hz, 7);
