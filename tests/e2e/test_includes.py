@@ -1,0 +1,38 @@
+"""Includes point the way that docs/architecture.md says."""
+import re
+
+import pytest
+
+from support import ROOT
+
+TABLE = (ROOT / "docs/architecture.md").read_text().split("| `lib/` |")[1].split("\n\n")[0]
+ROW_OF = {module: number for number, line in enumerate(TABLE.splitlines()[1:])
+          for module in re.findall(r"`(\w+)`", line.split("|")[1])}
+MODULES = {path.name for path in (ROOT / "lib").iterdir()}
+
+
+def included_by(folder):
+    """The folders whose headers it includes, other than its own."""
+    text = "".join(path.read_text() for path in (ROOT / folder).rglob("*.[ch]"))
+    return set(re.findall(r'^#include "((?:\.\./)*\w+)/[^"]*\.h"', text, re.M))
+
+
+def test_the_table_lists_every_module():
+    assert set(ROW_OF) == MODULES
+
+
+@pytest.mark.parametrize("module", sorted(MODULES))
+def test_a_module_includes_only_those_above_it(module):
+    above = {other for other, row in ROW_OF.items() if row < ROW_OF[module]}
+    assert included_by(f"lib/{module}") <= {module, *above}
+
+
+@pytest.mark.parametrize("program, allowed", [
+    ("hook", {"base", "grant"}),
+    ("cmd/job", MODULES - {"kube", "http"}),
+    ("cmd/podprof", MODULES),
+    ("cmd/agent", {*MODULES, "../job"}),
+    ("cmd/kubectl-podprof", {*MODULES, "../podprof"}),
+])
+def test_a_program_includes_only_what_it_may(program, allowed):
+    assert included_by(program) <= allowed
