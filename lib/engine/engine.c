@@ -282,7 +282,7 @@ static int sample_process(struct sampler *sampler, struct sampled_process *proce
 		r = mode_memory_tick(sampler, process);
 	else if (r == 0)
 		r = mode_time_tick(sampler, process);
-	if (r == 0 && config->tasks && config->mode == PROFILE_WALL)
+	if (r == 0 && config->mode == PROFILE_WALL)
 		r = mode_tasks_tick(sampler, process);
 	if (sampler_release_is_due(sampler, process))
 		sampler_release(sampler, process);

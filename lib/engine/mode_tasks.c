@@ -8,11 +8,13 @@
 #define COST_FACTOR 10
 
 #define TASKS_THREAD_NAME "asyncio tasks"
+#define PARKED_THREAD_NAME "parked threads"
 #define MAX_TASK_NAME 64
 
 struct task_tick {
 	struct sampler *sampler;
 	struct sampled_process *process;
+	const char *thread_name;
 	uint32_t thread;
 	bool has_thread;
 };
@@ -28,7 +30,7 @@ static int sample_task(void *context, int result, const char *name)
 	if (result < 0)
 		return sampler_count_drop(sampler, result);
 	if (!tick->has_thread)
-		result = names_add_thread(&sampler->names, process->pid, 0, TASKS_THREAD_NAME,
+		result = names_add_thread(&sampler->names, process->pid, 0, tick->thread_name,
 					  process->target.command, &tick->thread);
 	tick->has_thread = true;
 
@@ -47,20 +49,25 @@ static int sample_task(void *context, int result, const char *name)
 
 int mode_tasks_tick(struct sampler *sampler, struct sampled_process *process)
 {
-	struct task_tick tick = { .sampler = sampler, .process = process };
+	const struct runtime_ops *ops = process->runtime->ops;
+	bool reads_tasks = sampler->config->tasks && ops->visit_tasks;
+	struct task_tick tick = { .sampler = sampler,
+				  .process = process,
+				  .thread_name =
+					  reads_tasks ? TASKS_THREAD_NAME : PARKED_THREAD_NAME };
 	const struct task_visitor visitor = { &tick, &sampler->raw, sample_task };
 
-	if (!process->runtime->ops->visit_tasks) {
-		sampler->counters.tasks_unsupported++;
+	sampler->counters.tasks_unsupported += sampler->config->tasks && !reads_tasks;
+	if (!reads_tasks && !ops->visit_parked_threads)
 		return 0;
-	}
 	process->tasks_owed_ns += sampler->weight_ns;
 	if (sampler->now_ns < process->tasks_due_ns)
 		return 0;
 
 	uint64_t cpu_ns = clock_cpu_ns();
 	sampler->raw.truncated = sampler->raw.is_collecting = false;
-	int r = process->runtime->ops->visit_tasks(process->runtime, &visitor);
+	int r = (reads_tasks ? ops->visit_tasks : ops->visit_parked_threads)(process->runtime,
+									     &visitor);
 	process->tasks_due_ns = sampler->now_ns + COST_FACTOR * (clock_cpu_ns() - cpu_ns);
 	process->tasks_owed_ns = 0;
 	sampler->counters.tasks_unsupported += r == -ENOTSUP;

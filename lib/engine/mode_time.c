@@ -30,7 +30,8 @@ static bool may_be_running(struct sampled_thread *thread, uint64_t weight_ns)
 
 /* Only the supervisor may ask the kernel what a thread sleeps on. It is asked once for each sleep,
  * and only if another thread had the lock. */
-static bool sleeps_on_lock(const struct sampled_process *process, struct sampled_thread *thread)
+static bool sleeps_on_futex_of_lock(const struct sampled_process *process,
+				    struct sampled_thread *thread)
 {
 	struct runtime *runtime = process->runtime;
 	uint64_t futex;
@@ -48,6 +49,17 @@ static bool sleeps_on_lock(const struct sampled_process *process, struct sampled
 	if (r != -EAGAIN)
 		thread->sleeps_on_lock =
 			r == 0 && sampler_futex_is_lock(runtime, &thread->futex, futex);
+	return thread->sleeps_on_lock;
+}
+
+static bool sleeps_on_lock(const struct sampled_process *process, struct sampled_thread *thread,
+			   uint64_t now_ns)
+{
+	struct runtime *runtime = process->runtime;
+
+	if (!runtime->ops->awaits_lock)
+		return sleeps_on_futex_of_lock(process, thread);
+	thread->sleeps_on_lock = runtime->ops->awaits_lock(runtime, &thread->kernel, now_ns);
 	return thread->sleeps_on_lock;
 }
 
@@ -105,7 +117,7 @@ static int sample_thread(struct sampler *sampler, struct sampled_process *proces
 
 	if (thread->kernel.state != THREAD_BLOCKED)
 		state = judge_runnable(thread, may_run, sampler->weight_ns);
-	else if (mode == PROFILE_WALL && sleeps_on_lock(process, thread))
+	else if (mode == PROFILE_WALL && sleeps_on_lock(process, thread, sampler->now_ns))
 		state = PROFILE_WAITING_FOR_GIL;
 	else if (mode == PROFILE_WALL && has_been_woken(thread, sampler->now_ns))
 		state = PROFILE_WAITING_FOR_CPU;
@@ -130,9 +142,10 @@ static int sample_thread(struct sampler *sampler, struct sampled_process *proces
 
 int mode_time_tick(struct sampler *sampler, struct sampled_process *process)
 {
+	const struct runtime_ops *ops = process->runtime->ops;
 	int r = 0;
 
-	if (sampler->config->mode == PROFILE_GIL && !process->runtime->ops->lock_owns_futex) {
+	if (sampler->config->mode == PROFILE_GIL && !ops->lock_owns_futex && !ops->awaits_lock) {
 		sampler->counters.lock_unsupported++;
 		return 0;
 	}

@@ -7,7 +7,7 @@
 /* The cpu, wall and gil modes. */
 must_check int mode_time_tick(struct sampler *sampler, struct sampled_process *process);
 
-/* Beside wall mode, if tasks were asked for. */
+/* Beside wall mode: what waits on no thread of the kernel's. Tasks are read only if asked for. */
 must_check int mode_tasks_tick(struct sampler *sampler, struct sampled_process *process);
 
 must_check int mode_memory_tick(struct sampler *sampler, struct sampled_process *process);

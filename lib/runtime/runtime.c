@@ -1,6 +1,6 @@
 #include "runtime/runtime.h"
 
-static const struct runtime_ops *const runtimes[] = { &runtime_python };
+static const struct runtime_ops *const runtimes[] = { &runtime_python, &runtime_ruby };
 
 int runtime_probe(const struct target *target, struct runtime **ret, struct error *err)
 {

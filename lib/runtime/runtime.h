@@ -95,6 +95,8 @@ struct runtime_ops {
 	/* Whether a thread that sleeps on this futex is waiting for the global lock.
 	 * Optional, for a runtime with no such lock: gil mode then leaves it out, and says so. */
 	bool (*lock_owns_futex)(struct runtime *runtime, uint64_t address);
+	/* In its place, where the lock keeps a queue: whether this thread is in it at this tick. */
+	bool (*awaits_lock)(struct runtime *runtime, const struct thread *thread, uint64_t now_ns);
 
 	/* Visits the variables of the stack that was captured last. Returns false if it left any
 	 * out. Optional. */
@@ -104,6 +106,8 @@ struct runtime_ops {
 	/* Visits each task that is suspended, until the visitor fails. Returns -ENOTSUP if this
 	 * version's tasks cannot be read. Optional. */
 	int (*visit_tasks)(struct runtime *runtime, const struct task_visitor *visitor);
+	/* In its place, and unasked: the runtime's threads that are on none of the kernel's. */
+	int (*visit_parked_threads)(struct runtime *runtime, const struct task_visitor *visitor);
 
 	/* `function` is its symbol, or "". Optional: its stacks then never have C frames. */
 	enum c_role (*judge_c_frame)(const struct runtime *runtime, const struct mapping *mapping,
@@ -118,7 +122,7 @@ struct runtime_ops {
 	void (*free)(struct runtime *runtime);
 };
 
-extern const struct runtime_ops runtime_python;
+extern const struct runtime_ops runtime_python, runtime_ruby;
 
 /* Asks each runtime in turn. Returns as `probe` does. */
 must_check int runtime_probe(const struct target *target, struct runtime **ret, struct error *err);

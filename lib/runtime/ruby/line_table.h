@@ -1,0 +1,13 @@
+/* Which line an instruction is on. The table is consulted where it lies, and never copied. */
+#pragma once
+
+#include "runtime/ruby/image.h"
+
+struct ruby_line_table {
+	uint64_t entries, index; /* addresses */
+	uint64_t count;
+};
+
+/* `position` is in words from the first instruction. Gives 0 if the table has no answer. */
+uint32_t ruby_line_at(const struct ruby_image *image, const struct ruby_line_table *table,
+		      uint32_t position);

@@ -1,0 +1,63 @@
+#include "runtime/ruby/site.h"
+
+/* A call is described in one word, whose lowest bit is then set, or else in an object. */
+#define PACKED_CALL 1
+#define CALL_OBJECT_ID 16
+
+void ruby_sites_init(struct table *sites)
+{
+	table_init(sites, sizeof(uint64_t), sizeof(struct ruby_site));
+}
+
+/* Returns false unless the operand leads to the description of a call. */
+static bool read_call(const struct ruby_image *image, uint64_t operand, struct ruby_site *site)
+{
+	uint64_t call = ruby_word(image, operand);
+	char name[RUBY_TEXT_SIZE] = "";
+
+	if (!(call & PACKED_CALL) && !ruby_flags(image, call))
+		return false;
+
+	uint64_t id = call & PACKED_CALL ? call >> image->layout->call.id_shift
+					 : ruby_word(image, call + CALL_OBJECT_ID);
+	if (id && ruby_read_name(image, id, name) < 0)
+		return false;
+
+	bool is_open = !id || strcmp(name, "call") == 0 || strcmp(name, "send") == 0 ||
+		       strcmp(name, "__send__") == 0;
+	site->call = is_open ? RUBY_CALLS_ANYTHING : RUBY_CALLS_BY_NAME;
+	site->callee_hash = ruby_hash(name);
+	return true;
+}
+
+/* An instruction is an address in the interpreter, followed by its operands. Those of a call end
+ * with its description, and perhaps a block. */
+static void read_operands(const struct ruby_image *image, struct ruby_site *site)
+{
+	uint64_t last = ruby_word(image, site->next - sizeof(uint64_t));
+	uint64_t before = ruby_word(image, site->next - 2 * sizeof(uint64_t));
+
+	if (span_holds(image->file, last) || read_call(image, last, site) ||
+	    span_holds(image->file, before))
+		return;
+	site->passes_block = read_call(image, before, site);
+	site->block = last;
+}
+
+struct ruby_site *ruby_sites_get(struct table *sites, const struct ruby_image *image,
+				 const struct ruby_entry *code, uint64_t next)
+{
+	struct ruby_site *site = table_add(sites, &next);
+	uint32_t position = (next - code->routine.instructions) / sizeof(uint64_t);
+
+	if (!site || site->serial == code->serial)
+		return site;
+	*site = (struct ruby_site){
+		.next = next,
+		.serial = code->serial,
+		.line = ruby_line_at(image, &code->routine.lines, position - (position > 0)),
+	};
+	if (position > 1)
+		read_operands(image, site);
+	return site;
+}

@@ -1,0 +1,215 @@
+#include "runtime/ruby/threads.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "runtime/ruby/object.h"
+
+#define THREAD_SIZE 64 /* as far as it is read */
+#define RELIST_NS NS_PER_SECOND
+#define NAME_DRIFT 48 /* bytes, either way, between builds and patch releases */
+
+void ruby_threads_init(struct ruby_threads *threads, const struct ruby_image *image)
+{
+	*threads = (struct ruby_threads){ .image = image };
+	table_init(&threads->others, sizeof(uint64_t), sizeof(struct ruby_thread));
+}
+
+void ruby_threads_deinit(struct ruby_threads *threads)
+{
+	table_deinit(&threads->others);
+	free(threads->parked.items);
+	free(threads->ractors.items);
+}
+
+int ruby_addresses_add(struct ruby_addresses *addresses, uint64_t address)
+{
+	if (array_reserve(&addresses->items, &addresses->capacity, addresses->count + 1) < 0)
+		return -ENOMEM;
+	addresses->items[addresses->count++] = address;
+	return 0;
+}
+
+static int parse(const struct ruby_image *image, uint64_t address, const uint8_t *copy,
+		 struct ruby_thread *ret)
+{
+	const typeof(image->layout->thread) *layout = &image->layout->thread;
+
+	if (field_u64(copy, layout->vm) != image->vm)
+		return -ENXIO;
+	*ret = (struct ruby_thread){
+		.address = address,
+		.native = layout->native == RUBY_ABSENT ? address : field_u64(copy, layout->native),
+		.ractor = field_u64(copy, layout->ractor),
+		.context = field_u64(copy, layout->context),
+	};
+	return 0;
+}
+
+int ruby_thread_read(const struct ruby_image *image, uint64_t address, struct ruby_thread *ret)
+{
+	uint8_t copy[THREAD_SIZE];
+
+	int r = target_read(image->target, address, copy, sizeof(copy));
+	return r == 0 ? parse(image, address, copy, ret) : r == -ESRCH ? r : -ENXIO;
+}
+
+static bool describe(const struct ruby_image *image, uint64_t address, struct ruby_thread *ret)
+{
+	uint8_t copy[THREAD_SIZE];
+
+	if (ruby_read(image, address, copy, sizeof(copy)) < 0 ||
+	    parse(image, address, copy, ret) < 0)
+		return false;
+	ret->id = ret->native ? ruby_int(image, ret->native + image->layout->native.id) : 0;
+	return true;
+}
+
+static int note(struct ruby_threads *threads, const struct ruby_thread *thread)
+{
+	threads->newest = *thread;
+	if (thread->address == threads->main.address)
+		return 0;
+	if (!thread->id)
+		return ruby_addresses_add(&threads->parked, thread->address);
+
+	struct ruby_thread *row = table_add(&threads->others, &thread->id);
+	if (row)
+		*row = *thread;
+	return row ? 0 : -ENOMEM;
+}
+
+/* Each list is a ring, through a head that is no member. */
+static int list_ractor(struct ruby_threads *threads, uint64_t ractor, size_t *room)
+{
+	const struct ruby_image *image = threads->image;
+	uint64_t head = ractor + image->ractor.threads;
+	struct ruby_thread thread;
+
+	int r = ruby_addresses_add(&threads->ractors, ractor);
+	for (uint64_t node = ruby_word(image, head);
+	     r == 0 && *room > 0 && node != head &&
+	     describe(image, node - image->layout->thread.next, &thread);
+	     node = ruby_word(image, node), --*room)
+		r = note(threads, &thread);
+	return r;
+}
+
+static void list_main(struct ruby_threads *threads)
+{
+	static const uint32_t offsets[] = PTHREAD_ID_OFFSETS;
+	const struct ruby_image *image = threads->image;
+
+	if (!describe(image, ruby_word(image, image->vm + image->layout->vm.main_thread),
+		      &threads->main))
+		threads->main = (struct ruby_thread){ 0 };
+
+	uint64_t pthread = ruby_word(image, threads->main.native + image->layout->native.pthread);
+	for (size_t i = 0; i < PTHREAD_LIBRARIES; i++)
+		threads->main_ids[i] = ruby_int(image, pthread + offsets[i]);
+}
+
+/* A thread that starts joins the end of its list. */
+static bool is_unchanged(const struct ruby_threads *threads)
+{
+	const struct ruby_image *image = threads->image;
+	uint64_t ractor = threads->main.ractor;
+	uint64_t last = ruby_word(image, ractor + image->ractor.threads + sizeof(uint64_t));
+	struct ruby_thread newest;
+
+	return threads->parked.count == 0 && threads->ractors.count == 1 &&
+	       ruby_word(image, ractor + image->ractor.next) ==
+		       image->vm + image->layout->vm.ractors &&
+	       describe(image, last - image->layout->thread.next, &newest) &&
+	       newest.address == threads->newest.address && newest.id == threads->newest.id;
+}
+
+int ruby_threads_update(struct ruby_threads *threads, uint64_t now_ns)
+{
+	const struct ruby_image *image = threads->image;
+	uint64_t head = image->vm + image->layout->vm.ractors;
+	size_t room = RUBY_MAX_THREADS;
+	int r = 0;
+
+	ruby_refresh();
+	if (now_ns <= threads->listed_ns ||
+	    (now_ns < threads->listed_ns + RELIST_NS && is_unchanged(threads)))
+		return 0;
+
+	threads->listed_ns = now_ns;
+	threads->parked.count = threads->ractors.count = 0;
+	table_clear(&threads->others);
+	list_main(threads);
+	for (uint64_t node = ruby_word(image, head);
+	     r == 0 && node && node != head && threads->ractors.count < RUBY_MAX_RACTORS;
+	     node = ruby_word(image, node))
+		r = list_ractor(threads, node - image->ractor.next, &room);
+	return r;
+}
+
+/* After a fork, some versions leave the main thread with its parent's ID. */
+static bool is_main(const struct ruby_threads *threads, const struct thread *thread)
+{
+	bool by_ruby = threads->main.id == (uint64_t)thread->inner_tid;
+	bool by_library = false;
+
+	for (size_t i = 0; i < PTHREAD_LIBRARIES; i++)
+		by_library |= threads->main_ids[i] == (uint32_t)thread->inner_tid;
+	return thread->is_main ? by_ruby || by_library : by_ruby && by_library;
+}
+
+const struct ruby_thread *ruby_threads_recall(const struct ruby_threads *threads,
+					      const struct thread *thread)
+{
+	uint64_t id = thread->inner_tid;
+
+	return is_main(threads, thread) ? &threads->main : table_find(&threads->others, &id);
+}
+
+int ruby_threads_find(const struct ruby_threads *threads, const struct thread *thread,
+		      struct ruby_thread *ret)
+{
+	const struct ruby_image *image = threads->image;
+	const typeof(image->layout->native) *layout = &image->layout->native;
+	const struct ruby_thread *listed = ruby_threads_recall(threads, thread);
+	uint8_t native[2 * THREAD_SIZE];
+
+	if (!listed)
+		return -ENXIO;
+	if (listed == &threads->main)
+		return ruby_thread_read(image, listed->address, ret);
+
+	/* Any other may have ended and left its memory to a successor, or have moved. */
+	bool is_shared = layout->thread != RUBY_ABSENT;
+	int r = target_read(image->target, listed->native, native,
+			    (is_shared ? layout->thread : layout->id) + sizeof(uint64_t));
+	if (r < 0 || field_i32(native, layout->id) != thread->inner_tid)
+		return r == -ESRCH ? r : -ENXIO;
+	r = ruby_thread_read(image, is_shared ? field_u64(native, layout->thread) : listed->address,
+			     ret);
+	return r == 0 && ret->native != listed->native ? -ENXIO : r;
+}
+
+/* The name comes after a fiber scheduler or nil, and a small count. */
+static bool has_name_at(const struct ruby_image *image, uint64_t member)
+{
+	uint64_t scheduler = ruby_word(image, member - 2 * sizeof(uint64_t));
+
+	return (scheduler == image->layout->value.nil || ruby_flags(image, scheduler)) &&
+	       ruby_word(image, member - sizeof(uint64_t)) <= 1 &&
+	       ruby_is(image, ruby_word(image, member), RUBY_STRING);
+}
+
+bool ruby_thread_name(const struct ruby_image *image, uint64_t address, char out[THREAD_NAME_SIZE])
+{
+	uint64_t likely = address + image->layout->thread.name + image->mutex_size;
+	char name[RUBY_TEXT_SIZE];
+
+	for (uint64_t at = likely - NAME_DRIFT; at <= likely + NAME_DRIFT; at += sizeof(uint64_t))
+		if (has_name_at(image, at) &&
+		    ruby_read_string(image, ruby_word(image, at), name) == 0)
+			return text_clean(out, THREAD_NAME_SIZE, name, strlen(name)) > 0;
+	return false;
+}
