@@ -189,6 +189,7 @@ const struct target_provider client_provider = {
 	.open_thread = open_thread,
 	.find_futex = find_futex,
 	.open_mapped = open_mapped,
+	.open_file = client_open_file,
 	.watch = watch,
 	.open_outlet = open_outlet,
 	.close_outlets = close_outlets,

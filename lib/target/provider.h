@@ -39,6 +39,8 @@ struct target_provider {
 	int (*find_futex)(uint32_t process, pid_t tid, uint64_t *ret);
 	/* The very file that is mapped at `address`, wherever its path now leads. */
 	int (*open_mapped)(uint32_t process, uint64_t address, int *ret_fd);
+	/* A regular file that the process could read itself, by its path in its own root. */
+	int (*open_file)(uint32_t process, const char *path, int *ret_fd);
 	/* Has the kernel engine sample the process by this plan; with NULL, no longer. */
 	int (*watch)(uint32_t process, const struct walk_plan *plan);
 
