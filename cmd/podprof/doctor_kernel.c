@@ -218,9 +218,8 @@ static void report_unneeded(struct doctor *doctor, const char *step, int result,
 	if (result == 0)
 		doctor_report(doctor, FINDING_OK, step, "%s", success);
 	else
-		doctor_report(doctor, FINDING_NOTE, step,
-			      "%s; the reader engine does without (it takes %s)", strerror(-result),
-			      needs);
+		doctor_report(doctor, FINDING_NOTE, step, "%s; the reader engine does without (%s)",
+			      strerror(-result), needs);
 }
 
 void doctor_check_kernel(struct doctor *doctor)
@@ -232,7 +231,8 @@ void doctor_check_kernel(struct doctor *doctor)
 	check_confinement(doctor, &rights);
 	check_sandbox(doctor);
 	report_unneeded(doctor, "perf events", try_in_child(try_perf_event), "opened a CPU clock",
-			"PERFMON, and kernel.perf_event_paranoid below 3");
+			"native code does not: it takes PERFMON with kernel.perf_event_paranoid "
+			"below 3, or SYS_ADMIN");
 	report_unneeded(doctor, "BPF", try_in_child(try_bpf_program), "loaded a program",
-			"BPF and PERFMON");
+			"it takes BPF and PERFMON");
 }

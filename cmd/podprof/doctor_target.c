@@ -2,10 +2,13 @@
 #include <inttypes.h>
 
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "commands.h"
 #include "doctor.h"
 #include "job/survey.h"
+#include "kernel/outlets.h"
 #include "launch.h"
+#include "runtime/native/native.h"
 
 #define SAMPLE_NS (500 * NS_PER_MS)
 /* How long a command has to start a known runtime. */
@@ -23,6 +26,28 @@ static void report_processes(struct doctor *doctor, const struct summary_process
 	}
 }
 
+/* Wall mode does without perf events, but cpu mode would fail. */
+static void check_native(struct doctor *doctor, const struct job_summary *summary)
+{
+	struct outlets outlets = { 0 };
+	struct error err = { 0 };
+	bool has_native = false;
+
+	for (size_t i = 0; i < summary->process_count; i++)
+		has_native |= text_equal(summary->processes[i].runtime, NATIVE_RUNTIME_NAME);
+	if (!has_native)
+		return;
+	if (outlets_open(&outlets, summary->rate_hz, &err) < 0)
+		doctor_report(doctor, FINDING_FAIL, "native code", "%s", err.text);
+	else if (outlets.user_only)
+		doctor_report(
+			doctor, FINDING_NOTE, "native code",
+			"time in the kernel is not sampled; that takes the PERFMON capability");
+	else
+		doctor_report(doctor, FINDING_OK, "native code", "perf events can sample it");
+	outlets_close(&outlets);
+}
+
 static int on_window(void *context, const struct profile *profile,
 		     const struct job_summary *summary, struct error *err)
 {
@@ -31,6 +56,7 @@ static int on_window(void *context, const struct profile *profile,
 
 	(void)err;
 	report_processes(context, summary->processes, summary->process_count);
+	check_native(context, summary);
 	if (summary->ending == JOB_WORKER_FAILED)
 		return 0;
 

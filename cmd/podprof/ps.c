@@ -148,10 +148,10 @@ static int print_json(const struct inventory *inventory, const struct summary_pr
 #define set_cell(row, column, ...) \
 	snprintf((row)->cells[column], sizeof((row)->cells[0]), __VA_ARGS__)
 
-/* A reason without its remedy, nor the list of what was tried on an ordinary program. */
+/* A reason without its remedy. */
 static int gist_len(const char *reason)
 {
-	return (int)strcspn(reason, text_after(reason, "no known runtime") ? ":;" : ";");
+	return (int)strcspn(reason, ";");
 }
 
 static void fill_row(struct row *row, const struct inventory_item *item,

@@ -52,10 +52,13 @@ flags: {}
 # Further variables of the agent's, as in a container: [{name: https_proxy, value: ...}]
 env: []
 
-# Beyond SYS_PTRACE and DAC_READ_SEARCH. Turn both off for a kernel before 5.9.
+# Beyond SYS_PTRACE and DAC_READ_SEARCH. Turn the first two off for a kernel before 5.9.
 capabilities:
-  bpf: true # BPF and PERFMON, for the kernel engine
+  bpf: true # BPF and PERFMON, for the kernel engine and native code
   checkpointRestore: true # to read a library that was replaced or deleted
+  # For perf events where kernel.perf_event_paranoid is 3 or more, as on Debian and Ubuntu. It is
+  # close to root on the node, so lower that setting to 2 instead if you can.
+  sysAdmin: false
 
 resources:
   requests:

@@ -96,6 +96,9 @@ spec:
                 - BPF
                 - PERFMON
                 {{- end }}
+                {{- if .Values.capabilities.sysAdmin }}
+                - SYS_ADMIN
+                {{- end }}
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           ports:
