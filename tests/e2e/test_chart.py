@@ -105,6 +105,12 @@ def agent_of(**values):
     return pod_of(render(**values))["spec"]["containers"][0]
 
 
+def test_sys_admin_is_granted_only_on_request():
+    usual, asked = (set(agent_of(**values)["securityContext"]["capabilities"]["add"])
+                    for values in ({}, {"capabilities": {"sysAdmin": True}}))
+    assert asked - usual == {"SYS_ADMIN"}
+
+
 def variables_of(agent):
     return {each["name"]: each["value"] for each in agent["env"] if "value" in each}
 

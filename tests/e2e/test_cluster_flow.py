@@ -104,13 +104,13 @@ def test_a_request_waits_for_a_container_that_is_not_running(cluster, install, t
     assert "app_work" in tenant.read(tenant.result("web-0", "done", "failed"))["app"].functions
 
 
-def test_a_container_with_no_known_runtime_fails_before_sampling(cluster, install, tenant):
+def test_a_container_that_the_mode_does_not_fit_fails_before_sampling(cluster, install, tenant):
     install()
     cluster.start_pod(pods.pod(tenant.namespace, "web-0",
                                [pods.container("app", "busybox", "sleep", "3600")]))
-    result = tenant.ask("web-0", "1h")
+    result = tenant.ask("web-0", "1h mode=gil")
     assert result["state"] == "failed"
-    assert "busybox" in result["message"] and "Python" in result["message"]
+    assert "busybox" in result["message"] and "needs an interpreter" in result["message"]
 
 
 def test_a_deleted_pod_keeps_what_was_gathered(cluster, install, tenant):

@@ -67,7 +67,7 @@ def test_the_shipped_capabilities_are_enough(doctor, web):
     assert not report.failed
     for step in (*SHIPPED, "seccomp", "cgroups", "output", "target"):
         assert report[step].startswith("ok"), report.text
-    assert f"note {shell} (sh): no known runtime" in report["process"]
+    assert f"note {shell} (sh): it runs only native code, and is idle" in report["process"]
     assert f"ok {python} (python3): CPython 3.11" in report["process"]
     assert re.search(r"read [1-9]\d* stacks", report["sample"])
 
@@ -176,8 +176,8 @@ def test_each_process_of_a_container_without_python_is_named(doctor, runc):
     container.exec("tail", "-f", "/dev/null")
     report = doctor("--container", container.id)
 
-    assert report.failed == {"sample"}
-    assert set(re.findall(r"\((\w+)\): no known runtime", report["process"])) == {"sleep", "tail"}
+    assert not report.failed
+    assert set(re.findall(r"\((\w+)\): native", report["process"])) == {"sleep", "tail"}
 
 
 @pytest.mark.full

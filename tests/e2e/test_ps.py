@@ -72,7 +72,7 @@ def test_lists_each_containers_processes_and_no_others(runc, spawn, podprof):
     assert (found[web.id]["pod_uid"], found[web.id]["container_runtime"]) == (POD_UID, "cri-o")
     python, sleep = found[web.id]["processes"]
     assert python == {"pid": web.pid, "name": "python3", "runtime": RUNTIME}
-    assert sleep["pid"] == helper and "runtime" not in sleep and sleep["reason"]
+    assert sleep == {"pid": helper, "name": "sleep", "runtime": "native"}
     assert [process["pid"] for process in found["my-job"]["processes"]] == chosen.pids()
 
 
@@ -83,7 +83,7 @@ def test_table_has_a_row_for_each_process(runc, podprof, link_log):
     heading, first, second = podprof("ps").stdout.splitlines()
     assert heading.split() == ["ID", "POD", "CONTAINER", "PID", "PROCESS", "RUNTIME"]
     assert first.split()[:4] == [unnamed.id[:12], POD_UID, "-", str(unnamed.pid)]
-    assert first[heading.index("RUNTIME"):] == "(no known runtime)"
+    assert first[heading.index("RUNTIME"):] == "native"
     assert second.split()[:5] == [web.id[:12], "shop/web-0", "app", str(web.pid), "python3"]
     assert second[heading.index("RUNTIME"):] == RUNTIME
 

@@ -10,7 +10,7 @@ import pytest
 from builds import (ET_DYN, ET_EXEC, MUSL_PYTHON, RIVALS, compile_c, copy_library, copy_program,
                     drop_section_headers, elf_type, environment, hide_symbols, home_of, refusal,
                     section)
-from recording import OWN_PID_NAMESPACE
+from recording import OWN_PID_NAMESPACE, PODPROF
 from support import TOOLS, WORKLOADS, run
 
 full = pytest.mark.full
@@ -237,18 +237,21 @@ def test_published_offsets_out_of_range_are_refused(started, tmp_path, member, v
     assert "offsets are out of range" in refusal(run_patched(started, tmp_path, "3.14", change).pid)
 
 
-def test_a_program_that_only_talks_about_python_is_not_taken_for_it(started, tmp_path):
+def test_a_program_that_only_talks_about_python_is_not_taken_for_it(started, record, tmp_path):
     source = tmp_path / "python3.c"
     source.write_text('''#include <unistd.h>
         char version[] = "3.9.2 (default, Feb 28 2021, 17:03:44) [GCC 10.2.1]";
         char mark[32] = "xdebugpy is what a debugger";
         int main(void) { return write(1, "ready\\n", 6) < 0 || pause(); }''')
-    assert "no known runtime" in refusal(started(compile_c(tmp_path / "python3", source)).pid)
+    profile = record("-p", started(compile_c(tmp_path / "python3", source)).pid, "-d", "10ms")
+    assert profile.summary["processes"][0]["runtime"] == "native"
 
 
 @full
-def test_a_library_that_never_started_is_said_to_be_so(started):
+def test_a_program_whose_library_never_started_is_native(started, record):
     library = next(home_of("3.12").glob("lib/libpython*.so.1.0"))
     target = started("sh", "-c", "echo ready; read line", stdin=PIPE,
                      env={**os.environ, "LD_PRELOAD": str(library)})
-    assert "CPython is loaded, but is not running" in refusal(target.pid)
+    assert record("-p", target.pid, "-d", "10ms").summary["processes"][0]["runtime"] == "native"
+    said = run(PODPROF, "record", "-p", target.pid, "--gil", "-f", "raw", "-o", "-", check=False)
+    assert "CPython is loaded, but is not running" in said.stderr

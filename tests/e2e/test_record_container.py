@@ -224,8 +224,9 @@ def test_sampled_cpu_matches_the_cgroups_count_under_a_limit(runc, record, busy)
 
 
 @pytest.mark.full
-def test_a_container_with_no_known_runtime_is_refused(runc, tmp_path):
+def test_a_container_with_no_interpreter_is_refused_in_memory_mode(runc, tmp_path):
     web = runc.run(*IDLE)
-    done = run(PODPROF, "record", "--container", web.id, "-o", tmp_path / "out.svg", check=False)
-    assert done.returncode == 1 and "no known runtime" in done.stderr
+    done = run(PODPROF, "record", "--container", web.id, "-m", "memory", "-o", tmp_path / "out.svg",
+               check=False)
+    assert done.returncode == 1 and "memory mode needs an interpreter" in done.stderr
     assert len(done.stderr.splitlines()) == 1 and list(tmp_path.iterdir()) == []

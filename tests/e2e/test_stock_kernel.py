@@ -5,6 +5,7 @@ import pytest
 
 from lab.containers import Container, make_bundle, new_id
 from lab.machine import Machine
+from native_programs import build
 from recording import PODPROF, Profile
 from support import wait_for
 
@@ -139,6 +140,18 @@ def test_with_perfmon_but_no_sys_admin_auto_falls_back_and_explains(machine, web
     assert_is_churn(profile)
     assert reason in refusal(machine, "--engine", "kernel", "-p", web.pid,
                              wrapper=with_only(*DAEMONSETS))
+
+
+def test_native_code_takes_sys_admin_and_the_error_names_the_helm_value(machine):
+    set_kernel(machine)
+    program = build("shares.c", machine.folder / "shares")
+    pid = machine.shell(f"{program} >/dev/null 2>&1 & echo $!").stdout.strip()
+    said = refusal(machine, "-p", pid, wrapper=with_only(*DAEMONSETS))
+    profile = record(machine, "-p", pid, *SHORT, wrapper=with_only(*DAEMONSETS, "sys_admin"))
+    machine.run("sh", "-c", f"kill {pid}")
+
+    assert "SYS_ADMIN" in said and "capabilities.sysAdmin=true" in said
+    assert profile.count("burn") > 0 and profile.count("main") > 0
 
 
 def test_a_user_profiles_a_launched_command_with_yama_at_1(machine):
