@@ -44,6 +44,7 @@ struct kube_watch {
 	bool connected;
 
 	enum step step;
+	bool doubts_version;        /* the server was lost, and has sent nothing since */
 	struct buffer version;      /* the latest resourceVersion, once a list is whole */
 	struct buffer next_page;    /* a token, while a list is under way */
 	uint64_t tolerant_until_ns; /* of events that cannot be read */
@@ -84,6 +85,7 @@ static void fail(struct kube_watch *watch, const struct error *err)
 {
 	watch->client->stats.failures[watch->verb]++;
 	watch->connected = false;
+	watch->doubts_version = true;
 	buffer_clear(&watch->next_page);
 	back_off(watch);
 	report(watch, *err);
@@ -154,6 +156,7 @@ static int finish_page(struct kube_watch *watch, struct error *err)
 
 	pod_roster_end_list(&watch->roster);
 	watch->step = STEP_WATCH;
+	watch->doubts_version = false;
 	watch->synced = true;
 	watch->connected = true;
 	if (watch->roster.handler->synced)
@@ -226,6 +229,7 @@ static int on_event(void *context, const char *text, size_t len, struct error *e
 
 	if (text_equal(type, "ERROR"))
 		return take_error_event(watch, object, err);
+	watch->doubts_version = false;
 	if (r == 0 && !text_equal(type, "BOOKMARK"))
 		r = take_pod_event(watch, type, object, err);
 	if (r < 0)
@@ -240,12 +244,16 @@ static void on_watch_reply(struct kube_watch *watch, const struct kube_reply *re
 	bool opened = watch->opened_ns > 0;
 	bool steady = opened && clock_monotonic_ns() - watch->opened_ns >= STEADY_NS;
 	/* A cluster in which nothing changes sends no bookmarks, so silence need not be a fault. */
-	bool ended_well =
-		reply->outcome == KUBE_DONE || (opened && reply->response->result == -ETIMEDOUT);
+	bool fell_silent = opened && reply->response->result == -ETIMEDOUT;
+	bool ended_well = reply->outcome == KUBE_DONE || fell_silent;
+	/* But a server restored from a backup may wait, without a word, for a version that it has
+	 * yet to reach. Only a list is refused for that. */
+	bool is_suspect = watch->doubts_version && ended_well && (steady || fell_silent);
 
 	if (steady)
 		backoff_reset(&watch->backoff);
-	if (watch->expired || is_version_refused(reply->response->status, reply->status)) {
+	if (watch->expired || is_suspect ||
+	    is_version_refused(reply->response->status, reply->status)) {
 		watch->step = STEP_LIST_CACHED;
 		back_off(watch);
 	} else if (!ended_well) {

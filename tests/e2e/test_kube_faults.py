@@ -170,6 +170,19 @@ def test_silent_connection_is_replaced(api, probe, accepted):
     expect_watch(api, 10)
 
 
+def test_silence_after_an_outage_leads_to_a_list(api, probe):
+    """A server that was restored from a backup takes a watch from a version that it never had."""
+    probe.do("watch", silence_ms=500)
+    while "watch" not in (request := api.expect()).query:
+        request.reply(200, pod_list())
+    request.reply(503, status(503))
+    for _ in range(5):  # a slow machine may time a watch out before it begins
+        if "watch" not in (request := api.expect()).query:
+            break
+        request.begin()
+    assert request.query.get("resourceVersionMatch") == "NotOlderThan"
+
+
 def test_pods_stay_known_while_the_server_is_down(scripted_server, api, probe):
     watch = synchronize(api, probe, pod("a")).begin()
     api.close()
