@@ -1,13 +1,14 @@
 #include "installer.h"
 
 #include <fcntl.h>
-#include <getopt.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/choice.h"
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/flags.h"
 #include "base/text.h"
 #include "purge.h"
 #include "setup.h"
@@ -93,18 +94,17 @@ static int take_option(struct installer *installer, const struct option *option,
 
 static int choose(struct installer *installer, const char *name, struct error *err)
 {
-	if (strcasecmp(name, "auto") == 0) {
+	const char *names[ARRAY_LEN(managers) + 1] = { [ARRAY_LEN(managers)] = "auto" };
+
+	for (size_t i = 0; i < ARRAY_LEN(managers); i++)
+		names[i] = managers[i]->name;
+	int found = choice_find("runtime", text_is_word(name, "cri-o") ? "crio" : name, names,
+				ARRAY_LEN(names), err);
+	if (found == ARRAY_LEN(managers))
 		installer->detects = true;
-		return 0;
-	}
-	for (size_t i = 0; i < ARRAY_LEN(managers); i++) {
-		if (strcasecmp(strcasecmp(name, "cri-o") == 0 ? "crio" : name, managers[i]->name) ==
-		    0) {
-			installer->chosen[i] = true;
-			return 0;
-		}
-	}
-	return error_set(err, -EINVAL, "\"%.80s\" is not " MANAGER_NAMES, name);
+	else if (found >= 0)
+		installer->chosen[found] = true;
+	return MIN(found, 0);
 }
 
 /* It deletes whole folders, so it takes none from the command line. */
@@ -138,12 +138,19 @@ static int parse(struct installer *installer, int argc, char **argv, struct erro
 	};
 	int r = 0;
 
+	for (int i = 1; r == 0 && i < argc; i++)
+		r = flags_check_dashes(argv[i], options, err);
 	for (int found, index;
-	     r == 0 && (found = getopt_long(argc, argv, ":", options, &index)) != -1;)
-		r = found == '?' || found == ':'
-			    ? error_set(err, -EINVAL, "%.80s %s", argv[optind - 1],
-					found == '?' ? "is not an option" : "needs a value")
-			    : take_option(installer, &options[index], err);
+	     r == 0 && (found = getopt_long(argc, argv, ":", options, &index)) != -1;) {
+		const char *word = argv[optind - 1];
+
+		if (found == '?')
+			r = flags_refuse(word, options, err);
+		else if (found == ':')
+			r = error_set(err, -EINVAL, "%.80s needs a value", word);
+		else
+			r = take_option(installer, &options[index], err);
+	}
 	if (r == 0 && installer->options.purges)
 		return check_purge(&installer->options, argv[optind], err)
 			       ?: choose(installer, "auto", err);

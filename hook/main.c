@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/choice.h"
 #include "base/text.h"
 #include "installer.h"
 #include "setup.h"
@@ -79,6 +80,20 @@ static bool may_be_run_by_runtime(void)
 	       (S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode));
 }
 
+static void refuse_stage(const char *word)
+{
+	const char *names[3 + ARRAY_LEN(stages)] = { "install", "uninstall", "purge" };
+
+	for (size_t i = 0; i < ARRAY_LEN(stages); i++)
+		names[ARRAY_LEN(names) - 1 - i] = stages[i].name;
+	const char *likely = choice_likely(word, names, ARRAY_LEN(names));
+
+	fprintf(stderr, HOOK_PROGRAM ": \"%s\" is not a stage or a command", word);
+	if (likely && !text_equal(likely, word))
+		fprintf(stderr, " (did you mean %s?)", likely);
+	fputs(text_equal(likely, word) ? " here; put it first\n" : "\n", stderr);
+}
+
 static int run_stage(int argc, char **argv)
 {
 	struct call_request request = { .paths = { GRANT_DEFAULT_STATE_DIR, POLICY_DEFAULT_PATH } };
@@ -92,8 +107,7 @@ static int run_stage(int argc, char **argv)
 		}
 	}
 	if (request.stage)
-		fprintf(stderr, HOOK_PROGRAM ": \"%s\" is not a stage or a command\n",
-			request.stage);
+		refuse_stage(request.stage);
 	fputs(usage, stderr);
 	return may_be_run_by_runtime() ? EXIT_SUCCESS : EXIT_USAGE;
 }

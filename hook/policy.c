@@ -3,12 +3,12 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "base/choice.h"
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/patterns.h"
 #include "base/text.h"
 
-#define BLANKS " \t\r"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 bool policy_list_holds(const char *list, const char *name)
@@ -33,47 +33,52 @@ static int set_grant(struct policy *policy, const char *value, struct error *err
 		[POLICY_GRANT_ALL] = "all",
 	};
 
-	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
-		if (strcasecmp(value, names[i]) == 0) {
-			policy->grant = (enum policy_grant)i;
-			return 0;
-		}
-	}
-	return error_set(err, -EINVAL, "grant is all, annotated or none, not \"%.80s\"", value);
+	int found = choice_find("value", value, names, ARRAY_LEN(names), err);
+	if (found < 0)
+		return error_wrap(err, found, "grant");
+	policy->grant = (enum policy_grant)found;
+	return 0;
 }
 
-static char *trim(char *text, const char *unwanted)
+static int set(struct policy *policy, const char *key, const char *value, struct error *err)
 {
-	text += strspn(text, unwanted);
-	for (size_t len = strlen(text); len > 0 && strchr(unwanted, text[len - 1]); len--)
-		text[len - 1] = '\0';
-	return text;
+	enum {
+		GRANT,
+		GRANT_NAMESPACES,
+		PTRACE_NAMESPACES,
+		LOG_FILE
+	};
+	static const char *const keys[] = {
+		[GRANT] = "grant",
+		[GRANT_NAMESPACES] = "grant-namespaces",
+		[PTRACE_NAMESPACES] = "add-ptrace-namespaces",
+		[LOG_FILE] = "log-file",
+	};
+
+	switch (choice_find("setting", key, keys, ARRAY_LEN(keys), err)) {
+	case GRANT:
+		return set_grant(policy, value, err);
+	case GRANT_NAMESPACES:
+		return set_namespaces(&policy->grant_namespaces, value, err);
+	case PTRACE_NAMESPACES:
+		return set_namespaces(&policy->ptrace_namespaces, value, err);
+	case LOG_FILE:
+		policy->log_file = value;
+		return value[0] == '/' ? 0 : error_set(err, -EINVAL, "log-file needs a whole path");
+	default:
+		return -EINVAL;
+	}
 }
 
 static int parse_line(char *line, struct policy *policy, struct error *err)
 {
 	line[strcspn(line, "#")] = '\0';
-	const char *key = trim(strsep(&line, "="), BLANKS);
+	const char *key = text_trim(strsep(&line, "="));
 	if (!line && key[0] == '\0')
 		return 0;
 	if (!line)
 		return error_set(err, -EINVAL, "expected NAME = VALUE, not \"%.80s\"", key);
-
-	const char *value = trim(line, BLANKS "\"'");
-	if (text_equal(key, "grant"))
-		return set_grant(policy, value, err);
-	if (text_equal(key, "grant-namespaces"))
-		return set_namespaces(&policy->grant_namespaces, value, err);
-	if (text_equal(key, "add-ptrace-namespaces"))
-		return set_namespaces(&policy->ptrace_namespaces, value, err);
-	if (text_equal(key, "log-file")) {
-		policy->log_file = value;
-		return value[0] == '/' ? 0 : error_set(err, -EINVAL, "log-file needs a whole path");
-	}
-	return error_set(err, -EINVAL,
-			 "unknown setting \"%.80s\"; there are grant, grant-namespaces, "
-			 "add-ptrace-namespaces and log-file",
-			 key);
+	return set(policy, key, text_unwrap(line), err);
 }
 
 int policy_parse(const char *text, size_t len, struct policy *ret, struct error *err)
@@ -85,6 +90,10 @@ int policy_parse(const char *text, size_t len, struct policy *ret, struct error 
 	policy.text = strndup(text, len);
 	if (!policy.text)
 		return error_no_memory(err);
+
+	/* A lone CR ends a line too, or a comment would swallow the settings after it. */
+	for (char *end = policy.text; (end = strchr(end, '\r')); end++)
+		*end = end[1] == '\n' ? ' ' : '\n';
 
 	char *lines = (char *)text_after(policy.text, BYTE_ORDER_MARK) ?: policy.text;
 	for (size_t number = 1; lines; number++) {

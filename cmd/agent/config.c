@@ -5,15 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/choice.h"
 #include "base/patterns.h"
 #include "base/text.h"
+#include "base/variables.h"
 #include "container/container.h"
 #include "grant/grant.h"
 #include "job/job.h"
 #include "request/duration.h"
 
 #define FLAG_NAME_SIZE 64
-#define MAX_TYPOS 2
+#define FLAG_COUNT (ARRAY_LEN(flags) + STORE_FLAG_COUNT)
 
 struct flag {
 	const char *name;
@@ -71,6 +73,17 @@ static int parse_number(const struct flag *flag, const char *text, void *member,
 	return 0;
 }
 
+static int parse_rate(const struct flag *flag, const char *text, void *member, struct error *err)
+{
+	struct options options = OPTIONS_DEFAULTS;
+
+	(void)flag;
+	int r = options_set(&options, "rate", text, err);
+	if (r == 0)
+		*(uint64_t *)member = options.rate_hz;
+	return r;
+}
+
 static int parse_span(const struct flag *flag, const char *text, void *member, struct error *err)
 {
 	char least[DURATION_TEXT_SIZE];
@@ -91,7 +104,7 @@ static int parse_percent(const struct flag *flag, const char *text, void *member
 	char *end;
 	double percent = strtod(text, &end);
 	/* The sign is required, since a bare 0.5 could be half a core or a hundredth of that. */
-	bool has_unit = strcmp(end, "%") == 0 || (*end == '\0' && percent == 0);
+	bool has_unit = text_is_word(end, "%") || (*end == '\0' && percent == 0);
 
 	(void)flag;
 	if (end == text || !has_unit || !(percent >= 0 && percent <= 100))
@@ -170,8 +183,8 @@ static const struct flag flags[] = {
 	{ "job-memory-mib", "N", parse_number, AT(job_memory_mib), "128",
 	  "the memory of one job; no more jobs run than fit in the agent's own limit",
 	  JOB_MIN_MEMORY_LIMIT / MIB, 64 * GIB / MIB },
-	{ "max-rate", "HZ", parse_number, AT(max_rate_hz), "1000",
-	  "refuse to sample faster than this", OPTIONS_MIN_RATE_HZ, OPTIONS_MAX_RATE_HZ },
+	{ "max-rate", "HZ", parse_rate, AT(max_rate_hz), "1000",
+	  .help = "refuse to sample faster than this" },
 	{ "max-duration", "DURATION", parse_span, AT(max_duration_ns), "1h",
 	  "refuse to sample for longer than this", .least = NS_PER_SECOND },
 	{ "cpu-budget", "PERCENT", parse_percent, AT(cpu_budget), "5%",
@@ -215,50 +228,50 @@ static const struct flag *flag_find(const char *name)
 	return NULL;
 }
 
-/* The name of the row `index` of both tables together, or NULL past their end. */
-static const char *flag_name(size_t index)
-{
-	return index < ARRAY_LEN(flags) ? flags[index].name
-					: store_flags[index - ARRAY_LEN(flags)].name;
-}
-
 static int check_name(const char *name, struct error *err)
 {
-	const char *nearest = flag_name(0);
+	const char *names[FLAG_COUNT];
 
-	for (size_t i = 1; flag_name(i); i++)
-		if (text_distance(name, flag_name(i)) < text_distance(name, nearest))
-			nearest = flag_name(i);
-	if (strcmp(name, nearest) == 0)
+	for (size_t i = 0; i < FLAG_COUNT; i++)
+		names[i] = i < ARRAY_LEN(flags) ? flags[i].name
+						: store_flags[i - ARRAY_LEN(flags)].name;
+	const char *likely = choice_likely(name, names, FLAG_COUNT);
+
+	if (text_equal(name, likely))
 		return 0;
-	if (text_distance(name, nearest) <= MAX_TYPOS)
+	if (likely)
 		return error_set(err, -EINVAL, "unknown flag --%s; did you mean --%s?", name,
-				 nearest);
+				 likely);
 	return error_set(err, -EINVAL, "unknown flag --%s; see --help", name);
 }
 
-/* Takes --NAME, --NAME=VALUE or --NAME VALUE, and returns how many words that was. */
-static int apply_argument(struct config *config, const char *word, const char *next,
-			  struct error *err)
+/* Takes --NAME, --NAME=VALUE or --NAME VALUE, the last even as one item of a YAML list, and returns
+ * how many words that was. */
+static int apply_argument(struct config *config, char *word, char *next, struct error *err)
 {
 	char name[FLAG_NAME_SIZE];
 
-	word = text_after(word, "--");
+	word = (char *)text_after(text_trim(word), "--");
 	/* The word is not repeated: it could be the secret of a mistyped --upload. */
 	if (!word)
-		return error_set(err, -EINVAL, "an argument is not a flag; see --help");
-	const char *equals = strchr(word, '=');
-	snprintf(name, sizeof(name), "%.*s", (int)strcspn(word, "="), word);
+		return error_set(err, -EINVAL,
+				 "an argument is not a flag; write --NAME=VALUE, and see --help");
+	char *rest = word + strcspn(word, "= ");
+	snprintf(name, sizeof(name), "%.*s", (int)(rest - word), word);
 	int r = check_name(name, err);
 	if (r < 0)
 		return r;
 
 	const struct flag *flag = flag_find(name);
-	bool takes_next = !equals && (!flag || flag->value);
-	const char *value = equals ? equals + 1 : takes_next ? next : "true";
-	if (!value || (takes_next && text_after(value, "--")))
+	bool is_switch = flag && !flag->value;
+	bool takes_next = !*rest && (!is_switch || (next && text_to_bool(next, &(bool){ 0 }) == 0));
+	if (takes_next && (!next || text_after(next, "--")))
 		return error_set(err, -EINVAL, "--%s needs a value; see --help", name);
 
+	rest += strspn(rest, " ");
+	const char *value = takes_next ? text_unwrap(next)
+			    : *rest    ? text_unwrap(rest + (*rest == '='))
+				       : "true";
 	if (!flag)
 		r = store_settings_set(&config->store, name, value, err);
 	else if ((r = flag_set(flag, config, value, err)) < 0)
@@ -294,10 +307,28 @@ int config_parse(struct config *config, int argc, char **argv, struct error *err
 	if (config->help || config->version)
 		return 0;
 
+	variables_unwrap(VARIABLE_PREFIX);
+	variables_unwrap("AWS_");
 	int r = apply_environment(config, err);
 	for (int i = 1; r >= 0 && i < argc; i += r)
 		r = apply_argument(config, argv[i], i + 1 < argc ? argv[i + 1] : NULL, err);
 	return MIN(r, 0);
+}
+
+static void warn_of_variable(const char *message)
+{
+	log_warning("unknown variable", log_text("message", message));
+}
+
+void config_point_out_typos(void)
+{
+	char variables[ARRAY_LEN(flags)][FLAG_NAME_SIZE];
+	const char *names[FLAG_COUNT];
+
+	for (size_t i = 0; i < FLAG_COUNT; i++)
+		names[i] = i < ARRAY_LEN(flags) ? flag_variable(&flags[i], variables[i])
+						: store_flags[i - ARRAY_LEN(flags)].variable;
+	variables_point_out_typos(names, FLAG_COUNT, warn_of_variable);
 }
 
 static void print_flag(FILE *out, const char *name, const char *value, const char *help,

@@ -55,7 +55,11 @@ struct config {
 	bool version;
 };
 
-/* Takes the defaults, then the environment, then the arguments. The error names the flag. */
+/* Takes the defaults, then the environment, then the arguments. The error names the flag.
+ * It trims values in place, in both. */
 must_check int config_parse(struct config *config, int argc, char **argv, struct error *err);
+
+/* Logs each PODPROF_ variable that seems misspelt. */
+void config_point_out_typos(void);
 
 void config_print_help(FILE *out);

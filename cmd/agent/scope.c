@@ -8,8 +8,6 @@
 #include "base/text.h"
 #include "request/duration.h"
 
-#define MAX_TYPOS 2
-
 int annotation_check_size(const struct pod_annotation *annotation, struct error *err)
 {
 	if (annotation && annotation->oversized)
@@ -17,20 +15,6 @@ int annotation_check_size(const struct pod_annotation *annotation, struct error 
 				 "%s is longer than the limit of %zu bytes; shorten it",
 				 annotation->key, POD_MAX_ANNOTATION_SIZE);
 	return 0;
-}
-
-const char *annotation_meant(const char *key)
-{
-	static const char *const known[] = { ANNOTATION_PROFILE, ANNOTATION_SCHEDULE,
-					     ANNOTATION_TRIGGER, ANNOTATION_OPTIONS,
-					     ANNOTATION_ENABLED };
-
-	if (text_after(key, ANNOTATION_PROFILE "."))
-		return NULL;
-	for (size_t i = 0; i < ARRAY_LEN(known); i++)
-		if (strcmp(key, known[i]) != 0 && text_distance(key, known[i]) <= MAX_TYPOS)
-			return known[i];
-	return NULL;
 }
 
 int scope_check(const struct config *config, const struct pod *pod, struct error *err)

@@ -21,9 +21,6 @@
 /* Returns -E2BIG, naming it, if the annotation is oversized. Takes NULL. */
 must_check int annotation_check_size(const struct pod_annotation *annotation, struct error *err);
 
-/* The annotation that `key` is a misspelling of, or NULL. */
-const char *annotation_meant(const char *key);
-
 /* Returns -EPERM, with the reason, if the node's settings or the pod's own keep podprof off it. */
 must_check int scope_check(const struct config *config, const struct pod *pod, struct error *err);
 

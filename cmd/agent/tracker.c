@@ -3,14 +3,13 @@
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "cluster.h"
 #include "intake.h"
 #include "lookout.h"
 #include "progress.h"
 #include "publish.h"
 #include "routine.h"
 #include "run.h"
-#include "scope.h"
+#include "typos.h"
 
 static void request_discard(struct request_list *list, struct request *request)
 {
@@ -139,29 +138,11 @@ static struct tracker *tracker_new(struct agent *agent, const struct pod *pod)
 	return tracker;
 }
 
-/* A misspelt key would otherwise be met with silence. `previous` is NULL for a new pod. */
-static void point_out_typos(struct agent *agent, const struct pod *pod, const struct pod *previous)
-{
-	char message[ERROR_TEXT_SIZE];
-
-	for (size_t i = 0; i < pod->annotation_count; i++) {
-		const char *key = pod->annotations[i].key;
-		const char *meant = annotation_meant(key);
-
-		if (!meant || (previous && pod_annotation(previous, key)))
-			continue;
-		snprintf(message, sizeof(message), "%s does nothing; did you mean %s?", key, meant);
-		log_warning("unknown annotation", log_pod(pod), log_text("message", message));
-		cluster_post(agent, pod, true, "UnknownAnnotation", message);
-		return;
-	}
-}
-
 void trackers_put(struct agent *agent, const struct pod *pod)
 {
 	struct tracker *tracker = trackers_find(agent, pod->uid);
 
-	point_out_typos(agent, pod, tracker ? tracker->pod : NULL);
+	typos_point_out(agent, pod, tracker ? tracker->pod : NULL);
 	tracker = tracker ?: tracker_new(agent, pod);
 	if (!tracker) {
 		log_error("out of memory", log_pod(pod));

@@ -128,6 +128,7 @@ int main(int argc, char **argv)
 	struct invocation invocation;
 	struct error err = { 0 };
 
+	prepare_variables();
 	int r = invocation_parse(&invocation, argc, argv, &err) < 0
 			? VERB_MISUSED
 			: dispatch(&invocation, &command, &err);

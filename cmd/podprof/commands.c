@@ -1,15 +1,15 @@
 #include "commands.h"
 
-#include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/flags.h"
 #include "base/text.h"
+#include "base/variables.h"
 #include "container/container.h"
 #include "grant/grant.h"
-
-#define CLOSE_ENOUGH 2
+#include "store/settings.h"
 
 void say(const char *format, ...)
 {
@@ -53,17 +53,21 @@ const char *default_cgroup_root(void)
 	return variable_or("PODPROF_CGROUP_ROOT", CONTAINER_DEFAULT_CGROUP_ROOT);
 }
 
-static int refuse_option(const char *word, const struct option *options, struct error *err)
+static void warn(const char *message)
 {
-	char name[64];
+	say("%s", message);
+}
 
-	snprintf(name, sizeof(name), "%.*s", (int)strcspn(word, "="), word);
-	const char *bare = name + strspn(name, "-");
-	for (const struct option *option = options; option->name; option++)
-		if (strlen(bare) > 1 && text_distance(bare, option->name) <= CLOSE_ENOUGH)
-			return error_set(err, -EINVAL, "unknown option %s (did you mean --%s?)",
-					 word, option->name);
-	return error_set(err, -EINVAL, "unknown option %s", word);
+void prepare_variables(void)
+{
+	const char *names[4 + STORE_FLAG_COUNT] = { "PODPROF_STATE_DIR", "PODPROF_CGROUP_ROOT",
+						    "PODPROF_REQUIRE_GRANT",
+						    "PODPROF_AGENT_NAMESPACE" };
+
+	for (size_t i = 0; i < STORE_FLAG_COUNT; i++)
+		names[ARRAY_LEN(names) - 1 - i] = store_flags[i].variable;
+	variables_unwrap(VARIABLE_PREFIX);
+	variables_point_out_typos(names, ARRAY_LEN(names), warn);
 }
 
 int next_option(int argc, char **argv, const char *letters, const struct option *options,
@@ -72,12 +76,14 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
 	const char *word = argv[MIN(optind, argc - 1)];
 	char rules[64];
 
+	if (optind < argc && flags_check_dashes(word, options, err) < 0)
+		return -EINVAL;
 	snprintf(rules, sizeof(rules), "+:%s", letters);
 	int option = getopt_long(argc, argv, rules, options, NULL);
 	if (option == ':')
 		return error_set(err, -EINVAL, "%s needs a value", word);
 	if (option == '?')
-		return refuse_option(word, options, err);
+		return flags_refuse(word, options, err);
 	if (option > 0 && optarg && *optarg == '=' && optarg != argv[optind - 1] &&
 	    !text_after(word, "--"))
 		optarg++;

@@ -27,6 +27,9 @@ printf_like(1, 2) void say(const char *format, ...);
 int fail(const struct error *err);
 int fail_usage(const char *command, const struct error *err);
 
+/* Tidies the PODPROF_ variables, and points out any that is misspelt. */
+void prepare_variables(void);
+
 /* As for the agent, an empty variable is unset. */
 const char *variable_or(const char *name, const char *fallback);
 

@@ -45,14 +45,18 @@ int main(int argc, char **argv)
 		print_usage(stderr);
 		return EXIT_USAGE;
 	}
+	if (argc > 2 && text_equal(argv[1], "help"))
+		return dispatch(2, (char *[]){ argv[2], (char *)"--help", NULL });
 	if (text_equal(argv[1], "--help") || text_equal(argv[1], "-h") ||
 	    text_equal(argv[1], "help")) {
 		print_usage(stdout);
 		return EXIT_SUCCESS;
 	}
-	if (text_equal(argv[1], "--version") || text_equal(argv[1], "-V")) {
+	if (text_equal(argv[1], "--version") || text_equal(argv[1], "-V") ||
+	    text_equal(argv[1], "version")) {
 		puts("podprof " PODPROF_VERSION);
 		return EXIT_SUCCESS;
 	}
+	prepare_variables();
 	return dispatch(argc - 1, argv + 1);
 }

@@ -15,7 +15,7 @@ static int parse_pid(const char *text, pid_t *ret, struct error *err)
 	char *end;
 	long long pid = strtoll(text, &end, text_after(text, "0x") ? 16 : 10);
 
-	if (end == text || *end != '\0' || pid <= 0 || pid > INT_MAX)
+	if (end == text || !text_is_word(end, "") || pid <= 0 || pid > INT_MAX)
 		return error_set(err, -EINVAL,
 				 "\"%s\" is not a PID; give one number, such as -p 1234", text);
 	*ret = (pid_t)pid;

@@ -103,13 +103,35 @@ bool text_equal(const char *a, const char *b)
 	return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
+#define SPACE " \t\r\n"
+#define QUOTES "\"'"
+
 bool text_is_word(const char *text, const char *word)
 {
-	static const char space[] = " \t\r\n";
 	size_t len = strlen(word);
 
-	text += strspn(text, space);
-	return strncasecmp(text, word, len) == 0 && text[len + strspn(text + len, space)] == '\0';
+	text += strspn(text, SPACE QUOTES);
+	return strncasecmp(text, word, len) == 0 &&
+	       text[len + strspn(text + len, SPACE QUOTES)] == '\0';
+}
+
+char *text_trim(char *text)
+{
+	text += strspn(text, SPACE);
+	for (size_t len = strlen(text); len > 0 && strchr(SPACE, text[len - 1]); len--)
+		text[len - 1] = '\0';
+	return text;
+}
+
+char *text_unwrap(char *text)
+{
+	text = text_trim(text);
+	char *closing = *text && strchr(QUOTES, *text) ? strchr(text + 1, *text) : NULL;
+
+	if (!closing || closing[1] != '\0')
+		return text;
+	*closing = '\0';
+	return text_trim(text + 1);
 }
 
 const char *text_after(const char *text, const char *prefix)
@@ -170,7 +192,7 @@ int text_to_bool(const char *text, bool *ret)
 	static const char *const words[] = { "false", "true", "0", "1", "no", "yes", "off", "on" };
 
 	for (size_t i = 0; i < ARRAY_LEN(words); i++) {
-		if (strcasecmp(text, words[i]) == 0) {
+		if (text_is_word(text, words[i])) {
 			*ret = i % 2;
 			return 0;
 		}

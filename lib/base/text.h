@@ -28,8 +28,14 @@ bool text_copy(char *out, size_t size, const char *text);
 /* NULL equals only NULL. */
 bool text_equal(const char *a, const char *b);
 
-/* Whether `text` is `word`, but for letter case and the space around it. */
+/* Whether `text` is `word`, but for letter case and the space and quotes around it. */
 bool text_is_word(const char *text, const char *word);
+
+/* Cuts off the space around `text`, in place, and returns what is left. text_unwrap also takes a
+ * pair of quotes, which an env file or a YAML list leaves on a value. Neither writes to a text that
+ * has nothing to cut. */
+char *text_trim(char *text);
+char *text_unwrap(char *text);
 
 /* Returns what follows `prefix`, or NULL if `text` does not start with it. */
 const char *text_after(const char *text, const char *prefix);
@@ -39,7 +45,7 @@ bool text_ends_with(const char *text, const char *suffix);
 /* Parses all of `text` as decimal digits. Returns 0, -EINVAL or -ERANGE. */
 must_check int text_to_u64(const char *text, uint64_t *ret);
 
-/* Takes true, yes, on or 1, and their opposites, in any letter case. Returns 0 or -EINVAL. */
+/* Takes true, yes, on or 1, and their opposites, as text_is_word does. Returns 0 or -EINVAL. */
 must_check int text_to_bool(const char *text, bool *ret);
 
 /* How many single-character edits turn one word into the other, ignoring letter case. For

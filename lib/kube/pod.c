@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 
+#define MAX_PREFIX_TYPOS 2
 #define MAX_NAME_LEN 253
 /* Capitals and the underscore are for containers that stand in for pods where there is no cluster.
  */
@@ -99,10 +100,20 @@ static void read_labels(struct stored_pod *stored, const struct json *object)
 			};
 }
 
+/* "podprof.com/profile" and "podporf.io/profile" are kept so that they can be pointed out. */
+static bool has_nearly_our_prefix(const char *key)
+{
+	char prefix[sizeof(POD_ANNOTATION_PREFIX) + MAX_PREFIX_TYPOS];
+
+	snprintf(prefix, sizeof(prefix), "%.*s/", (int)strcspn(key, "/"), key);
+	return strncasecmp(key, "podprof", strlen("podprof")) == 0 ||
+	       text_distance(prefix, POD_ANNOTATION_PREFIX) <= MAX_PREFIX_TYPOS;
+}
+
 static bool is_our_annotation(const struct json *member)
 {
 	return member->key && member->type == JSON_STRING &&
-	       (text_after(member->key, POD_ANNOTATION_PREFIX) ||
+	       (has_nearly_our_prefix(member->key) ||
 		text_equal(member->key, POD_DEFAULT_CONTAINER));
 }
 

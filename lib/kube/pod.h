@@ -76,7 +76,7 @@ struct pod {
 
 	const struct pod_label *labels; /* the first POD_MAX_LABELS */
 	size_t label_count;
-	const struct pod_annotation *annotations; /* ours, and POD_DEFAULT_CONTAINER */
+	const struct pod_annotation *annotations; /* ours or nearly, POD_DEFAULT_CONTAINER */
 	size_t annotation_count;
 	const struct pod_container *containers; /* regular, then init, then ephemeral */
 	size_t container_count;

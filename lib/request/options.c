@@ -164,6 +164,11 @@ static int find_row(const char *name, struct error *err)
 	return choice_find("option", text_after(name, "--") ?: name, names, ARRAY_LEN(names), err);
 }
 
+bool options_has_name(const char *name)
+{
+	return find_row(name, NULL) >= 0;
+}
+
 static int set_row(struct options *options, const struct option_row *row, const char *value,
 		   struct error *err)
 {

@@ -48,6 +48,8 @@ struct options {
 must_check int options_set(struct options *options, const char *name, const char *value,
 			   struct error *err);
 
+bool options_has_name(const char *name);
+
 /* Applies an annotation such as "30s" or "duration=1m mode=wall" on top of `options`, which a
  * failure leaves untouched. The error names the word at fault and gives an example. */
 must_check int options_parse(struct options *options, const char *text, struct error *err);

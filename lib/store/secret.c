@@ -11,19 +11,16 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-static void set_trimmed(struct buffer *value, const char *text, size_t len)
+void secret_set(struct buffer *value, const char *text)
 {
+	size_t len = text ? strlen(text) : 0;
+
 	while (len > 0 && isspace((unsigned char)text[len - 1]))
 		len--;
 	for (; len > 0 && isspace((unsigned char)*text); len--)
 		text++;
 	buffer_clear(value);
 	buffer_append(value, text, len);
-}
-
-void secret_set(struct buffer *value, const char *text)
-{
-	set_trimmed(value, text ? text : "", text ? strlen(text) : 0);
 }
 
 const char *secret_variable(const char *name)
@@ -33,6 +30,15 @@ const char *secret_variable(const char *name)
 	return value && *value ? value : NULL;
 }
 
+static int take_as_text(struct buffer *content, struct error *err)
+{
+	if (strlen(buffer_text(content)) != content->len)
+		return error_set(err, -EINVAL, "it is not text; save it as UTF-8");
+	if (text_after(buffer_text(content), BYTE_ORDER_MARK))
+		buffer_consume(content, strlen(BYTE_ORDER_MARK));
+	return 0;
+}
+
 static int read_token_at(int dir_fd, const char *path, struct buffer *value, struct error *err)
 {
 	auto_buffer struct buffer text = { 0 };
@@ -40,6 +46,8 @@ static int read_token_at(int dir_fd, const char *path, struct buffer *value, str
 	int r = file_read(dir_fd, path, SECRET_MAX_SIZE, &text, err);
 	if (r < 0)
 		return r;
+	if (take_as_text(&text, err) < 0)
+		return error_wrap(err, -EINVAL, "%s", path);
 	secret_set(value, buffer_text(&text));
 	return buffer_check(value, err);
 }
@@ -66,56 +74,55 @@ static int read_folder(int folder_fd, const char *const *names, struct buffer *v
 	return 0;
 }
 
-/* Trims `text` in place. */
-static char *strip(char *text)
-{
-	size_t len = strlen(text);
-
-	while (len > 0 && isspace((unsigned char)text[len - 1]))
-		text[--len] = '\0';
-	return text + strspn(text, " \t");
-}
-
 /* Takes AWS's credentials file, an env file and a shell's `export NAME="VALUE"` alike. */
 static void read_line(char *line, const char *const *names, struct buffer *values, size_t count)
 {
 	if (text_after(line, "export "))
 		line += strlen("export ");
-	char *name = strip(strsep(&line, "="));
-	if (!line)
-		return;
+	const char *name = strsep(&line, "=:");
 
-	char *value = strip(line);
-	size_t len = strlen(value);
-	bool quoted = len >= 2 && strchr("\"'", value[0]) && value[len - 1] == value[0];
+	for (size_t i = 0; line && i < count; i++)
+		if (text_is_word(name, names[i]))
+			secret_set(&values[i], text_unwrap(line));
+}
 
-	for (size_t i = 0; i < count; i++)
-		if (strcasecmp(name, names[i]) == 0)
-			set_trimmed(&values[i], value + quoted, quoted ? len - 2 : len);
+/* AWS's other file writes [profile NAME]. */
+static bool opens_section(char *line, const char *section)
+{
+	line[strcspn(line, "]")] = '\0';
+	line = text_trim(line + 1);
+	return text_equal(text_after(line, "profile ") ?: line, section);
 }
 
 static int read_lines(int fd, const char *section, const char *const *names, struct buffer *values,
 		      size_t count, struct error *err)
 {
 	auto_buffer struct buffer text = { 0 };
-	bool counts = true;
+	bool counts = true, has_sections = false, has_ours = false;
 
 	int r = file_read_fd(fd, SECRET_MAX_SIZE, &text, err);
+	if (r == 0)
+		r = take_as_text(&text, err);
 	if (r < 0)
 		return r;
-	if (text_after(buffer_text(&text), BYTE_ORDER_MARK))
-		buffer_consume(&text, strlen(BYTE_ORDER_MARK));
 
 	for (char *rest = text.data; rest;) {
-		char *line = strip(strsep(&rest, "\n"));
+		char *line = text_trim(strsep(&rest, "\r\n"));
 
 		if (*line == '[') {
-			line[strcspn(line, "]")] = '\0';
-			counts = text_equal(strip(line + 1), section);
+			counts = opens_section(line, section);
+			has_sections = true;
+			has_ours |= counts;
 		} else if (counts) {
 			read_line(line, names, values, count);
 		}
 	}
+	for (size_t i = 0; i < count; i++)
+		has_ours |= values[i].len > 0;
+	if (has_sections && !has_ours)
+		return error_set(err, -EINVAL,
+				 "it has no section [%.64s]; add one, or for S3 set AWS_PROFILE",
+				 section);
 	return 0;
 }
 

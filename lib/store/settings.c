@@ -80,6 +80,17 @@ static int parse_size(const char *text, uint64_t *ret, struct error *err)
 	return 0;
 }
 
+static int parse_age(const char *text, uint64_t *ret_ns, struct error *err)
+{
+	uint64_t number;
+
+	/* Most likely days were meant, and every profile would be deleted within minutes. */
+	if (text_to_u64(text, &number) == 0 && number > 0 && number < 1000)
+		return error_set(err, -EINVAL, "\"%s\" has no unit; write %sd for days, or %ss",
+				 text, text, text);
+	return duration_parse(text, ret_ns, err);
+}
+
 static int parse_addressing(const char *text, enum store_addressing *ret, struct error *err)
 {
 	static const char *const names[] = {
@@ -111,7 +122,7 @@ static int set_flag(struct store_settings *settings, size_t flag, const char *va
 		return 0;
 	case FLAG_AGE:
 		if (value)
-			return duration_parse(value, &settings->retention_age_ns, err);
+			return parse_age(value, &settings->retention_age_ns, err);
 		settings->retention_age_ns = STORE_SETTINGS_DEFAULTS.retention_age_ns;
 		return 0;
 	case FLAG_SIZE:

@@ -95,10 +95,15 @@ def test_a_malformed_request_fails_with_the_word_at_fault(agent, make_pod):
     assert set(pod.annotations()) == {"state", "result", "result.ann"}
 
 
-def test_a_misspelt_key_gets_a_hint(agent, make_pod):
-    pod = make_pod(annotations=ours(profiel="30s"))
+@pytest.mark.parametrize("place, key, hint", [
+    *(("annotations", key, "did you mean podprof.io/profile?") for key in (
+        "podprof.io/profiel", "podporf.io/profile", "podprof.com/profile", "podprof/profile")),
+    ("labels", "podprof.io/profile", "it is a label"),
+])
+def test_a_misspelt_key_gets_a_hint(agent, make_pod, place, key, hint):
+    pod = make_pod(**{place: {key: "30s"}})
     agent.start()
-    assert "did you mean podprof.io/profile?" in pod.event("UnknownAnnotation")["message"]
+    assert hint in pod.event("UnknownAnnotation")["message"]
 
 
 def test_more_requests_than_a_pod_may_have_open_all_end(agent, make_pod):
