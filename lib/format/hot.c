@@ -14,7 +14,7 @@
 #define NOT_HOT UINT32_MAX
 
 struct function {
-	struct profile_frame key; /* with no line */
+	struct profile_frame key; /* with no line or address */
 	struct hot_function hot;
 	uint32_t rank;
 	bool is_application;
@@ -46,9 +46,11 @@ static struct function *function_of(const struct search *search, size_t frame)
 static int find_functions(struct search *search)
 {
 	for (uint32_t i = 0; i < search->profile->frames.count; i++) {
-		struct profile_frame key = *profile_frame(search->profile, i);
+		const struct profile_frame *frame = profile_frame(search->profile, i);
+		struct profile_frame key = { .function = frame->function,
+					     .file = frame->file,
+					     .first_line = frame->first_line };
 
-		key.line = 0;
 		struct function *function = table_add(&search->functions, &key);
 		if (!function)
 			return -ENOMEM;
@@ -164,8 +166,7 @@ static int list_lines(const struct search *search, struct hot *hot)
 	size_t count = 0;
 	size_t capacity = 0;
 
-	if (tally_build(&lines, search->profile, NULL, search->profile->frames.count, TALLY_ROWS) <
-	    0)
+	if (tally_build_lines(&lines, search->profile) < 0)
 		return -ENOMEM;
 	for (size_t i = 0; i < search->profile->frames.count; i++) {
 		struct hot_line row = { function_of(search, i)->rank,

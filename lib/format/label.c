@@ -22,7 +22,7 @@ struct label label_of_frame(const struct profile *profile, size_t frame,
 
 	if (*path == '\0')
 		return label;
-	label.kind = kinds[origin_of(path, &label.file)];
+	label.kind = kinds[origin_of_frame(profile, row, &label.file)];
 	if (view->full_filenames)
 		label.file = path;
 	if (!view->no_line_numbers)

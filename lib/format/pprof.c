@@ -1,15 +1,29 @@
 /* Gzipped pprof, the form in which profiles are stored.
  * Protobuf messages that are written one after another read as one. So each entry goes out in a
  * Profile of its own when it is first referred to, and the whole is never held in memory. */
+#include <string.h>
+
 #include "base/cleanup.h"
+#include "base/hash.h"
 #include "format/format.h"
 #include "format/gzip.h"
 #include "format/pprof.pb-c.h"
 #include "format/pprof_names.h"
 
-/* One mapping says that every frame has its name already, so pprof looks for no binary. */
-#define MAPPING_ID 1
-#define MAPPING_NAME "[interpreted]"
+#define MAX_LINES 64 /* of one location */
+
+/* A native address at which calls were inlined. */
+struct chain_row {
+	uint64_t hash; /* of its frames */
+	uint32_t location_id;
+};
+
+/* What some frame of a binary lacks. pprof looks for a binary only if its mapping claims nothing.
+ */
+struct gaps {
+	bool in_functions;
+	bool in_lines;
+};
 
 struct function_key {
 	uint32_t name;
@@ -25,6 +39,7 @@ struct writer {
 	uint32_t string_count;
 	uint32_t *location_ids; /* for each frame; 0 until it is written */
 	uint32_t location_count;
+	struct table chains;
 	struct table functions; /* an ID is the row's number plus one, after those forgotten */
 	size_t functions_forgotten;
 	size_t functions_limit;                     /* bytes */
@@ -37,6 +52,7 @@ static void writer_deinit(struct writer *writer)
 	file_release(&writer->out);
 	free(writer->string_indexes);
 	free(writer->location_ids);
+	table_deinit(&writer->chains);
 	table_deinit(&writer->functions);
 }
 
@@ -96,25 +112,71 @@ static uint64_t function_id(struct writer *writer, const struct profile_frame *f
 	return function.id;
 }
 
-/* Returns 0 if memory ran out. */
-static uint64_t location_id(struct writer *writer, uint32_t frame)
+/* Takes the frames of one address off a stack, the innermost first, and returns their number. */
+static size_t take_frames(const struct profile *profile, uint32_t *stack, uint32_t out[MAX_LINES])
 {
-	if (writer->location_ids[frame] != 0)
-		return writer->location_ids[frame];
+	for (size_t count = 1;; count++) {
+		const struct profile_stack *row = profile_stack(profile, *stack);
+		const struct profile_frame *frame = profile_frame(profile, row->frame);
 
+		out[count - 1] = row->frame;
+		*stack = row->caller;
+		if (!frame->is_inlined || *stack == PROFILE_NO_STACK || count == MAX_LINES)
+			return count;
+
+		/* A filter may have taken away the function that it was inlined into. */
+		const struct profile_frame *caller =
+			profile_frame(profile, profile_stack(profile, *stack)->frame);
+		if (caller->address != frame->address || caller->mapping != frame->mapping)
+			return count;
+	}
+}
+
+/* Returns 0 if memory ran out. */
+static uint32_t write_location(struct writer *writer, const uint32_t *frames, size_t count)
+{
 	Pprof__Location location = PPROF__LOCATION__INIT;
-	Pprof__Line line = PPROF__LINE__INIT;
+	Pprof__Line lines[MAX_LINES];
+	Pprof__Line *list[MAX_LINES];
 
-	line.line = profile_frame(writer->profile, frame)->line;
-	line.function_id = function_id(writer, profile_frame(writer->profile, frame));
-	if (line.function_id == 0)
-		return 0;
-	location.id = writer->location_ids[frame] = ++writer->location_count;
-	location.mapping_id = MAPPING_ID;
-	location.lines = (Pprof__Line *[]){ &line };
-	location.n_lines = 1;
+	for (size_t i = 0; i < count; i++) {
+		const struct profile_frame *frame = profile_frame(writer->profile, frames[i]);
+
+		list[i] = &lines[i];
+		lines[i] = (Pprof__Line)PPROF__LINE__INIT;
+		lines[i].line = frame->line;
+		lines[i].function_id = function_id(writer, frame);
+		if (lines[i].function_id == 0)
+			return 0;
+		location.mapping_id = PPROF_OWN_MAPPING_ID + (uint64_t)frame->mapping;
+		location.address = frame->address;
+	}
+	location.id = ++writer->location_count;
+	location.lines = list;
+	location.n_lines = count;
 	write_entry(writer, locations, &location);
-	return location.id;
+	return writer->location_count;
+}
+
+/* Returns 0 if memory ran out. */
+static uint32_t location_id(struct writer *writer, const uint32_t *frames, size_t count)
+{
+	uint32_t *id = &writer->location_ids[frames[0]];
+
+	if (count > 1) {
+		uint64_t hash = hash_bytes(frames, count * sizeof(*frames), writer->chains.seed);
+
+		if (table_memory(&writer->chains) > writer->functions_limit)
+			table_clear(&writer->chains);
+
+		struct chain_row *row = table_add(&writer->chains, &hash);
+		if (!row)
+			return 0;
+		id = &row->location_id;
+	}
+	if (*id == 0)
+		*id = write_location(writer, frames, count);
+	return *id;
 }
 
 static int64_t state_index(struct writer *writer, enum profile_state state)
@@ -156,13 +218,13 @@ static int write_sample(struct writer *writer, const struct profile_sample *row)
 	Pprof__Label *label_list[PPROF_LABEL_COUNT];
 
 	for (uint32_t at = row->stack; at != PROFILE_NO_STACK;) {
-		const struct profile_stack *stack = profile_stack(writer->profile, at);
-		uint64_t id = location_id(writer, stack->frame);
+		uint32_t frames[MAX_LINES];
+		size_t count = take_frames(writer->profile, &at, frames);
+		uint64_t id = location_id(writer, frames, count);
 
 		if (id == 0)
 			return -ENOMEM;
 		ids[sample.n_location_ids++] = id;
-		at = stack->caller;
 	}
 	sample.location_ids = ids;
 	sample.values = values;
@@ -177,14 +239,52 @@ static int write_sample(struct writer *writer, const struct profile_sample *row)
 	return 0;
 }
 
-static void write_mapping(struct writer *writer)
+static void find_gaps(const struct profile *profile, struct gaps *of_mappings)
 {
+	for (size_t i = 0; i < profile->frames.count; i++) {
+		const struct profile_frame *frame = profile_frame(profile, i);
+
+		if (frame->mapping == PROFILE_NO_MAPPING ||
+		    frame->file != profile_mapping(profile, frame->mapping)->path)
+			continue;
+		of_mappings[frame->mapping].in_lines = true;
+		if (strstr(profile_string(profile, frame->function), PROFILE_OFFSET_MARK))
+			of_mappings[frame->mapping].in_functions = true;
+	}
+}
+
+static void write_binary(struct writer *writer, size_t number, struct gaps gaps)
+{
+	const struct profile_mapping *row = profile_mapping(writer->profile, number);
 	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
 
-	mapping.id = MAPPING_ID;
-	mapping.file = add_text(writer, MAPPING_NAME);
-	mapping.has_functions = mapping.has_files = mapping.has_lines = true;
+	mapping.id = PPROF_OWN_MAPPING_ID + number;
+	mapping.start = row->start;
+	mapping.limit = row->limit;
+	mapping.offset = row->offset;
+	mapping.file = string_index(writer, row->path);
+	mapping.build_id = string_index(writer, row->build_id);
+	mapping.has_functions = !gaps.in_functions;
+	mapping.has_files = mapping.has_lines = mapping.has_inlined = !gaps.in_lines;
 	write_entry(writer, mappings, &mapping);
+}
+
+static int write_mappings(struct writer *writer)
+{
+	size_t count = writer->profile->mappings.count;
+	auto_free struct gaps *gaps = calloc(count + 1, sizeof(*gaps));
+	Pprof__Mapping own = PPROF__MAPPING__INIT;
+
+	if (!gaps)
+		return -ENOMEM;
+	own.id = PPROF_OWN_MAPPING_ID;
+	own.file = add_text(writer, PPROF_OWN_MAPPING_NAME);
+	own.has_functions = own.has_files = own.has_lines = true;
+	write_entry(writer, mappings, &own);
+	find_gaps(writer->profile, gaps);
+	for (size_t i = 1; i <= count; i++)
+		write_binary(writer, i, gaps[i]);
+	return 0;
 }
 
 static void write_header(struct writer *writer)
@@ -236,11 +336,13 @@ static int write_pprof(const struct profile *profile, const struct format_view *
 	};
 
 	(void)view;
+	table_init(&writer.chains, sizeof(uint64_t), sizeof(struct chain_row));
 	table_init(&writer.functions, sizeof(struct function_key), sizeof(struct function_key));
 	if (!writer.out || !writer.string_indexes || !writer.location_ids)
 		return error_no_memory(err);
 	write_header(&writer);
-	write_mapping(&writer);
+	if (write_mappings(&writer) < 0)
+		return error_no_memory(err);
 	for (size_t i = 0; i < profile->samples.count && !ferror(out); i++)
 		if (write_sample(&writer, profile_sample(profile, i)) < 0)
 			return error_no_memory(err);

@@ -154,7 +154,8 @@ static int take_function(struct pprof_index *index, const void *message, struct 
 static int take_mapping(struct pprof_index *index, const void *message, struct error *err)
 {
 	const Pprof__Mapping *mapping = message;
-	const struct pprof_mapping row = { mapping->id, mapping->file };
+	const struct pprof_mapping row = { mapping->id,     mapping->start, mapping->limit,
+					   mapping->offset, mapping->file,  mapping->build_id };
 
 	return add_row(&index->mappings, &row, "mapping", err);
 }

@@ -48,7 +48,9 @@ struct pprof_string {
 
 struct pprof_mapping {
 	uint64_t id;
+	uint64_t start, limit, offset;
 	int64_t file;
+	int64_t build_id;
 };
 
 struct pprof_function {

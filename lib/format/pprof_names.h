@@ -3,6 +3,10 @@
 
 #include "profile/profile.h"
 
+/* The mapping of all frames that are in no binary. It says that they have their names already. */
+#define PPROF_OWN_MAPPING_ID 1
+#define PPROF_OWN_MAPPING_NAME "[interpreted]"
+
 enum pprof_label {
 	PPROF_LABEL_PID,
 	PPROF_LABEL_THREAD_ID,

@@ -74,7 +74,7 @@ static int add_hottest_lines(struct ranking *ranking, const struct profile *prof
 	auto_free struct tally_row *hottest = calloc(ranking->count + 1, sizeof(*hottest));
 	auto_tally struct tally lines = { 0 };
 
-	if (!hottest || tally_build(&lines, profile, NULL, profile->frames.count, TALLY_ROWS) < 0)
+	if (!hottest || tally_build_lines(&lines, profile) < 0)
 		return -ENOMEM;
 	for (size_t i = 0; i < profile->frames.count; i++) {
 		const struct tally_row *line = &lines.rows[i];

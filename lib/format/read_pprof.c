@@ -15,6 +15,7 @@ struct reader {
 	struct pprof_index index;
 	struct pprof_measure measure;
 	uint64_t period_ns;
+	bool keeps_addresses;
 	/* Filled from its end. The one too many tells merge_add to mark a cut. */
 	uint32_t frames[PROFILE_MAX_DEPTH + 1];
 };
@@ -77,6 +78,41 @@ static int name_function(struct reader *reader, uint64_t id, struct profile_fram
 	return r < 0 ? r : import_string(reader, function->file, &frame->file, err);
 }
 
+/* Another program's addresses differ from process to process, so that no two files would merge. */
+static bool is_from_podprof(const struct pprof_index *index)
+{
+	const struct pprof_mapping *mapping =
+		table_find(&index->mappings, &(uint64_t){ PPROF_OWN_MAPPING_ID });
+	char word[WORD_SIZE];
+
+	return mapping && text_equal(pprof_text(index, mapping->file, word, sizeof(word)),
+				     PPROF_OWN_MAPPING_NAME);
+}
+
+static int import_address(struct reader *reader, const struct pprof_location *location,
+			  const struct pprof_line *line, struct profile_frame *frame,
+			  struct error *err)
+{
+	const struct pprof_mapping *row =
+		table_find(&reader->index.mappings, &location->mapping_id);
+
+	if (!reader->keeps_addresses || !row || row->id == PPROF_OWN_MAPPING_ID)
+		return 0;
+
+	struct profile_mapping mapping = { .start = row->start,
+					   .limit = row->limit,
+					   .offset = row->offset };
+	int r = import_string(reader, row->file, &mapping.path, err)
+			?: import_string(reader, row->build_id, &mapping.build_id, err);
+	if (r < 0)
+		return r;
+	frame->address = location->address;
+	frame->is_inlined = line != &reader->index.lines[location->first + location->count - 1];
+	return profile_add_mapping(reader->merge->profile, mapping, &frame->mapping) < 0
+		       ? error_no_memory(err)
+		       : 0;
+}
+
 static int import_line(struct reader *reader, const struct pprof_location *location,
 		       struct pprof_line *line, struct error *err)
 {
@@ -85,6 +121,8 @@ static int import_line(struct reader *reader, const struct pprof_location *locat
 
 	int r = line->function_id ? name_function(reader, line->function_id, &frame, err)
 				  : name_address(reader, location, &frame, err);
+	if (r == 0)
+		r = import_address(reader, location, line, &frame, err);
 	if (r < 0)
 		return r;
 	if (profile_add_frame(reader->merge->profile, frame, &number) < 0)
@@ -237,6 +275,7 @@ int read_pprof(struct merge *merge, const char *name, const uint8_t *data, size_
 		return r;
 
 	reader.period_ns = head.period_ns;
+	reader.keeps_addresses = is_from_podprof(&reader.index);
 	for (r = 0; r == 0 && (r = pprof_next_field(&reader.index, &field, err)) > 0;)
 		r = field.number == PPROF_SAMPLE ? import_sample(&reader, &field, err) : 0;
 	return r < 0 ? error_wrap(err, r, "byte %zu", field.start) : 0;

@@ -173,6 +173,10 @@ int sources_update(struct sources *sources, const struct profile *profile,
 	if (sources->count > MAX_FILES)
 		forget_from(sources, NOT_HOT);
 	for (size_t i = 0; i < hot.count; i++) {
+		/* The file of native code that has no lines is its binary. */
+		if (hot.functions[i].line_count == 0)
+			continue;
+
 		struct source *source =
 			find_or_add(sources, path_of(profile, &hot.functions[i]), i);
 

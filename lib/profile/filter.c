@@ -85,8 +85,11 @@ static bool names_line(const char *entry)
 static bool frame_matches(const struct profile *profile, const struct profile_frame *frame,
 			  const char *entry, const regex_t *pattern)
 {
+	uint32_t binary = frame->mapping ? profile_mapping(profile, frame->mapping)->path
+					 : PROFILE_EMPTY_STRING;
 	const char *texts[] = { profile_string(profile, frame->function),
-				profile_string(profile, frame->file) };
+				profile_string(profile, frame->file),
+				profile_string(profile, binary) };
 	char place[PROFILE_MAX_STRING + sizeof(":4294967295")];
 
 	if (names_line(entry)) {
@@ -112,8 +115,7 @@ static void match_frames(struct sieve *sieve, enum filter_kind kind, size_t numb
 		const struct profile_frame *frame = profile_frame(profile, i);
 
 		if (kind == FILTER_ONLY
-			    ? origin_is_module(entry, profile_string(profile, frame->function),
-					       profile_string(profile, frame->file))
+			    ? origin_has_frame(entry, profile, frame)
 			    : frame_matches(profile, frame, entry, is_pattern ? &pattern : NULL)) {
 			sieve->frame_matches[i] |= BIT(kind);
 			sieve->is_used[kind][number] = true;

@@ -14,6 +14,9 @@
 #define PROFILE_TITLE_SIZE 512
 #define PROFILE_TYPE_SIZE 40
 
+/* In the name of native code that has no symbol, between its file and its address. */
+#define PROFILE_OFFSET_MARK "+0x"
+
 #define PROFILE_EMPTY_STRING 0U
 #define PROFILE_NO_MAPPING 0U
 #define PROFILE_NO_STACK UINT32_MAX

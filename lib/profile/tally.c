@@ -131,6 +131,41 @@ int tally_build(struct tally *tally, const struct profile *profile, const uint32
 	return 0;
 }
 
+static int group_lines(const struct profile *profile, uint32_t *groups)
+{
+	struct line {
+		uint32_t function, file, line, first_line;
+		uint32_t first_frame; /* plus one */
+	};
+	__attribute__((cleanup(table_deinit))) struct table lines;
+
+	table_init(&lines, offsetof(struct line, first_frame), sizeof(struct line));
+	for (uint32_t i = 0; i < profile->frames.count; i++) {
+		const struct profile_frame *frame = profile_frame(profile, i);
+		struct line key = { frame->function, frame->file, frame->line, frame->first_line,
+				    0 };
+		struct line *line = table_add(&lines, &key);
+
+		if (!line)
+			return -ENOMEM;
+		line->first_frame = line->first_frame ?: i + 1;
+		groups[i] = line->first_frame - 1;
+	}
+	return 0;
+}
+
+int tally_build_lines(struct tally *tally, const struct profile *profile)
+{
+	auto_free uint32_t *groups = NULL;
+
+	if (profile->mappings.count > 0) {
+		groups = calloc(profile->frames.count + 1, sizeof(*groups));
+		if (!groups || group_lines(profile, groups) < 0)
+			return -ENOMEM;
+	}
+	return tally_build(tally, profile, groups, profile->frames.count, TALLY_ROWS);
+}
+
 void tally_deinit(struct tally *tally)
 {
 	free(tally->rows);

@@ -37,6 +37,10 @@ enum tally_detail {
 must_check int tally_build(struct tally *tally, const struct profile *profile,
 			   const uint32_t *groups, size_t group_count, enum tally_detail detail);
 
+/* A row for each frame. A line of native code has a frame for each address: the first of those gets
+ * all that the line spent. Returns 0 or -ENOMEM. */
+must_check int tally_build_lines(struct tally *tally, const struct profile *profile);
+
 /* Also takes a zeroed tally, and one whose build failed. */
 void tally_deinit(struct tally *tally);
 #define auto_tally __attribute__((cleanup(tally_deinit)))

@@ -1,4 +1,5 @@
-/* One mapped file, with all that is known of it. Each call guards itself. */
+/* One mapped file, with all that is known of it. Each call guards itself, and reads no more of the
+ * file than it needs. */
 #pragma once
 
 #include "symbols/place.h"
@@ -27,7 +28,13 @@ bool module_is_elf(const struct module *module);
 struct module_address module_locate(struct module *module, const struct mapping *mapping,
 				    uint64_t address);
 
-/* These take an address from module_locate. The first gives "" where there is no symbol. The second
- * always gives a frame, if only as "libz.so.1+0x3f20". */
-void module_find_symbol(struct module *module, uint64_t address, char out[PLACE_SYMBOL_SIZE]);
-void module_find_place(struct module *module, uint64_t address, struct place *ret);
+/* These take an address from module_locate, and a target in which to look for debug files.
+ * The first gives "" where there is no symbol. The second always gives a frame, if only as
+ * "libz.so.1+0x3f20". */
+void module_find_symbol(struct module *module, const struct target *target, uint64_t address,
+			char out[PLACE_SYMBOL_SIZE]);
+void module_find_place(struct module *module, const struct target *target, uint64_t address,
+		       struct place *ret);
+
+/* As symbols_go_frame_size. */
+bool module_find_frame_size(struct module *module, uint64_t address, uint32_t *ret);

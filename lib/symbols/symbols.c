@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
+#include "symbols/jit_file.h"
 #include "symbols/module.h"
 #include "symbols/room.h"
 
@@ -18,6 +19,8 @@ struct file_row {
 struct symbols {
 	const struct target *target;
 	struct table files;
+	bool has_jit; /* an address has been in no binary */
+	struct jit_file jit;
 };
 
 struct answer_row {
@@ -29,6 +32,7 @@ struct answer_row {
 static struct {
 	size_t users;
 	size_t limit;
+	uint32_t era; /* one for each time that it starts afresh */
 	struct table answers;
 	uint32_t *numbers;
 	size_t count, capacity;
@@ -48,6 +52,7 @@ static void empty_cache(void)
 	table_init(&cache.answers, offsetof(struct answer_row, first), sizeof(struct answer_row));
 	free(pointer_take(&cache.numbers));
 	cache.count = cache.capacity = 0;
+	cache.era++;
 }
 
 int symbols_new(const struct target *target, struct symbols **ret)
@@ -58,6 +63,7 @@ int symbols_new(const struct target *target, struct symbols **ret)
 		return -ENOMEM;
 	symbols->target = target;
 	table_init(&symbols->files, offsetof(struct file_row, module), sizeof(struct file_row));
+	jit_file_init(&symbols->jit);
 	if (cache.users++ == 0)
 		empty_cache();
 	*ret = symbols;
@@ -77,6 +83,7 @@ void symbols_free(struct symbols *symbols)
 		return;
 	put_files(symbols);
 	table_deinit(&symbols->files);
+	jit_file_deinit(&symbols->jit);
 	free(symbols);
 	if (--cache.users == 0)
 		empty_cache();
@@ -135,7 +142,8 @@ static int add_place(struct profile *profile, struct profile_frame shared,
 	return 0;
 }
 
-static int name_in_module(struct module *module, struct module_address at, struct profile *profile,
+static int name_in_module(const struct symbols *symbols, struct module *module,
+			  struct module_address at, struct profile *profile,
 			  struct symbols_frames *ret)
 {
 	struct profile_mapping mapping = { .start = at.start,
@@ -148,7 +156,7 @@ static int name_in_module(struct module *module, struct module_address at, struc
 	    profile_add_mapping(profile, mapping, &shared.mapping) < 0)
 		return -ENOMEM;
 	shared.file = mapping.path;
-	module_find_place(module, at.address, &place);
+	module_find_place(module, symbols->target, at.address, &place);
 	return add_place(profile, shared, ret);
 }
 
@@ -168,6 +176,28 @@ static void remember(const struct answer_row *key, const struct symbols_frames *
 	cache.count += frames->count;
 }
 
+static struct jit_entry *find_jit_entry(struct symbols *symbols, uint64_t address)
+{
+	symbols->has_jit = true;
+	jit_file_follow(&symbols->jit, symbols->target);
+	return jit_map_find(&symbols->jit.map, address);
+}
+
+static int name_jit_entry(struct jit_entry *entry, struct profile *profile,
+			  struct symbols_frames *ret)
+{
+	if (entry->frame_era != cache.era) {
+		jit_entry_describe(entry, &place);
+		if (add_place(profile, (struct profile_frame){ 0 }, ret) < 0)
+			return -ENOMEM;
+		entry->frame = ret->numbers[0];
+		entry->frame_era = cache.era;
+	}
+	ret->count = 1;
+	ret->numbers[0] = entry->frame;
+	return 0;
+}
+
 static int name_unknown(struct profile *profile, struct symbols_frames *ret)
 {
 	place.count = 0;
@@ -175,24 +205,37 @@ static int name_unknown(struct profile *profile, struct symbols_frames *ret)
 	return add_place(profile, (struct profile_frame){ 0 }, ret);
 }
 
+static bool recall(const struct answer_row *key, struct symbols_frames *ret)
+{
+	const struct answer_row *row = table_find(&cache.answers, key);
+
+	if (row) {
+		ret->count = row->count;
+		memcpy(ret->numbers, cache.numbers + row->first, row->count * sizeof(uint32_t));
+	}
+	return row;
+}
+
 int symbols_name(struct symbols *symbols, const struct mapping *mapping, uint64_t address,
 		 struct profile *profile, struct symbols_frames *ret)
 {
 	struct module *module = find_module(symbols, mapping);
+	/* Some JITs keep their code in a file of shared memory. */
+	struct jit_entry *entry =
+		module && module_is_elf(module) ? NULL : find_jit_entry(symbols, address);
 
+	if (entry)
+		return name_jit_entry(entry, profile, ret);
 	if (!module)
 		return name_unknown(profile, ret);
 
 	struct answer_row key = { .module = module_id(module),
 				  .offset = address - mapping->start + mapping->offset };
-	const struct answer_row *row = table_find(&cache.answers, &key);
-	if (row) {
-		ret->count = row->count;
-		memcpy(ret->numbers, cache.numbers + row->first, row->count * sizeof(uint32_t));
+	if (recall(&key, ret))
 		return 0;
-	}
 
-	int r = name_in_module(module, module_locate(module, mapping, address), profile, ret);
+	int r = name_in_module(symbols, module, module_locate(module, mapping, address), profile,
+			       ret);
 	if (r == 0)
 		remember(&key, ret);
 	return r;
@@ -206,19 +249,23 @@ const char *symbols_function(struct symbols *symbols, const struct mapping *mapp
 
 	if (!module)
 		return "";
-	module_find_symbol(module, module_locate(module, mapping, address).address, name);
+	module_find_symbol(module, symbols->target, module_locate(module, mapping, address).address,
+			   name);
 	return name;
 }
 
 bool symbols_go_frame_size(struct symbols *symbols, const struct mapping *mapping, uint64_t address,
 			   uint32_t *ret)
 {
-	(void)symbols, (void)mapping, (void)address, (void)ret;
-	return false;
+	struct module *module = find_module(symbols, mapping);
+
+	return module &&
+	       module_find_frame_size(module, module_locate(module, mapping, address).address, ret);
 }
 
 uint64_t symbols_epoch(struct symbols *symbols)
 {
-	(void)symbols;
-	return 0;
+	if (symbols->has_jit)
+		jit_file_follow(&symbols->jit, symbols->target);
+	return symbols->jit.changes;
 }

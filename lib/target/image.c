@@ -116,6 +116,14 @@ Elf_Scn *image_find_section(const struct image *image, const char *name, GElf_Sh
 	return NULL;
 }
 
+struct bytes image_section(const struct image *image, const char *name)
+{
+	GElf_Shdr header;
+
+	return image_find_section(image, name, &header) ? image_section_bytes(image, &header)
+							: (struct bytes){ 0 };
+}
+
 bool image_find_code(const struct image *image, uint64_t offset, GElf_Phdr *ret)
 {
 	for (int i = 0; i < IMAGE_MAX_SEGMENTS && gelf_getphdr(image->elf, i, ret); i++)

@@ -28,6 +28,7 @@ void image_close(struct image *image);
 Elf_Scn *image_find_section(const struct image *image, const char *name, GElf_Shdr *ret_header);
 /* A section as it is in the file. Empty if it is not wholly there. */
 struct bytes image_section_bytes(const struct image *image, const GElf_Shdr *header);
+struct bytes image_section(const struct image *image, const char *name);
 
 /* The loaded segment that holds this offset of the file, and is executable. */
 bool image_find_code(const struct image *image, uint64_t offset, GElf_Phdr *ret);

@@ -1,0 +1,68 @@
+/* Names places in a binary as a worker would, with no process to profile.
+ *
+ * usage: name_addresses FILE [ROOT]
+ * Debug files are looked for below ROOT. For each offset in FILE that it reads, in hexadecimal, it
+ * writes a line of frames, the outermost first: FUNCTION, FILE and LINE, all parted by tabs. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "symbols/symbols.h"
+#include "target/guard.h"
+
+static const char *root = "";
+static struct mapping whole_file = { .end = UINT64_MAX, .inode = 1 };
+
+static int open_file(uint32_t process, const char *path, int *ret_fd)
+{
+	char whole[2 * PATH_MAX];
+
+	(void)process;
+	snprintf(whole, sizeof(whole), "%s%s", root, path);
+	*ret_fd = open(whole, O_RDONLY | O_CLOEXEC);
+	return *ret_fd < 0 ? -errno : 0;
+}
+
+static int open_mapped(uint32_t process, uint64_t address, int *ret_fd)
+{
+	(void)address;
+	return open_file(process, whole_file.path, ret_fd);
+}
+
+static void write_frames(const struct profile *profile, const struct symbols_frames *frames)
+{
+	for (size_t i = 0; i < frames->count; i++) {
+		const struct profile_frame *frame = profile_frame(profile, frames->numbers[i]);
+
+		printf("%s\t%s\t%u%c", profile_string(profile, frame->function),
+		       profile_string(profile, frame->file), frame->line,
+		       i + 1 < frames->count ? '\t' : '\n');
+	}
+	fflush(stdout);
+}
+
+int main(int argc, char **argv)
+{
+	const struct target_provider provider = { .open_mapped = open_mapped,
+						  .open_file = open_file };
+	const struct target target = { .provider = &provider };
+	auto_profile struct profile profile = { 0 };
+	struct symbols *symbols = NULL;
+	struct error err = { 0 };
+	int r = 0;
+
+	if (argc < 2 || guard_install(&err) < 0 || profile_init(&profile) < 0 ||
+	    symbols_new(&target, &symbols) < 0)
+		return 2;
+	whole_file.path = argv[1];
+	root = argv[2] ?: "";
+	for (char line[32]; r == 0 && fgets(line, sizeof(line), stdin);) {
+		struct symbols_frames frames;
+
+		r = symbols_name(symbols, &whole_file, strtoull(line, NULL, 16), &profile, &frames);
+		if (r == 0)
+			write_frames(&profile, &frames);
+	}
+	symbols_free(symbols);
+	return r < 0;
+}
