@@ -13,6 +13,7 @@ pytest_plugins = [
     "builds",
     "agent_fixtures",
     "hook_fixtures",
+    "installing",
     "runc_fixtures",
     "store_fixtures",
     "lab.fixtures",

@@ -1,13 +1,15 @@
 """`make install`, and the agent's unit under a real systemd that is a container's first process."""
 import gzip
 import json
+import os
 from pathlib import Path
 
 import pytest
 
 from agent_fixtures import IDLE, ours, summary_of
+from installing import make
 from lab.containers import bind, make_bundle, new_id
-from support import BUILD, ROOT, run, wait_for
+from support import run, wait_for
 
 pytestmark = pytest.mark.full
 
@@ -18,10 +20,6 @@ FOR_SYSTEMD_AND_RUNC = ("SYS_ADMIN", "SYS_CHROOT", "NET_ADMIN", "SETPCAP", "SETU
 # systemd is shown these units and ours, so it starts nothing else of this machine's.
 EMPTY_TARGETS = {f"/units/{name}.target": "[Unit]\nDefaultDependencies=no\n"
                  for name in ("sysinit", "basic", "multi-user")}
-
-
-def make(*words):
-    run("make", "-C", ROOT, "--old-file=all", f"BUILD={BUILD}", *words)
 
 
 def own_cgroups(config):
@@ -79,9 +77,8 @@ def test_the_unit_profiles_a_container_and_saves_its_job_when_stopped(machine, t
     assert summary_of(profile)["partial"] and "from-the-file" in json.dumps(summary_of(profile))
 
 
-def test_systemd_finds_no_fault_in_the_unit_and_uninstall_leaves_no_file(tmp_path):
-    make("install", f"PREFIX={tmp_path}")
+def test_systemd_finds_no_fault_in_the_unit(installed):
     # It only warns of a setting that it does not know.
-    assert run("systemd-analyze", "verify", tmp_path / "lib/systemd/system" / UNIT).stderr == ""
-    make("uninstall", f"PREFIX={tmp_path}")
-    assert [path for path in tmp_path.rglob("*") if not path.is_dir()] == []
+    done = run("systemd-analyze", "verify", installed / "lib/systemd/system" / UNIT,
+               env={"PATH": os.defpath, "MANPATH": str(installed / "share/man")})
+    assert done.stderr == ""
