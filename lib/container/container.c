@@ -377,6 +377,11 @@ int container_events_fd(const struct container *container)
 	return MAX(container->events_fd, -1);
 }
 
+bool container_shares_cgroup(const struct container *container)
+{
+	return container->mount_namespace != 0;
+}
+
 const char *container_id(const struct container *container)
 {
 	return container->id;

@@ -65,6 +65,8 @@ bool container_holds(const struct container *container, int proc_fd);
 
 /* Its cgroup in the hierarchy that perf events go by, or -1. The container keeps the descriptor. */
 int container_events_fd(const struct container *container);
+/* Whether processes that are not the container's may be in that cgroup too. */
+bool container_shares_cgroup(const struct container *container);
 
 /* Once the container's cgroup is gone, they keep the values that were last read. */
 void container_read_counters(struct container *container, struct container_counters *ret);

@@ -9,6 +9,15 @@ static int cgroup_fd(const struct roster *roster)
 	return roster->container ? container_events_fd(roster->container) : -1;
 }
 
+/* No table filters these events, so a stranger's stack would reach the worker. */
+static void prepare_timers(const struct job_spec *spec, struct roster *roster)
+{
+	bool is_shared = roster->container && container_shares_cgroup(roster->container);
+
+	timers_init(&roster->timers, spec->options.rate_hz, spec->cpu_budget,
+		    is_shared ? -1 : cgroup_fd(roster));
+}
+
 static int open_tap(const struct job_spec *spec, struct roster *roster, struct error *err)
 {
 	const struct tap_config config = {
@@ -28,7 +37,7 @@ int engine_choose(const struct job_spec *spec, struct roster *roster, struct job
 {
 	struct error why = { 0 };
 
-	timers_init(&roster->timers, spec->options.rate_hz, spec->cpu_budget, cgroup_fd(roster));
+	prepare_timers(spec, roster);
 	summary->engine = ENGINE_READER;
 	if (spec->options.engine == ENGINE_READER)
 		return 0;

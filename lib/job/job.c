@@ -15,6 +15,8 @@
 
 /* A process younger than this may be a launcher that is yet to execute the real program. */
 #define STARTING_NS (2 * NS_PER_SECOND)
+/* How long an idle command may be a launcher still. Wall mode would miss that time. */
+#define LAUNCHER_NS (15 * NS_PER_SECOND)
 #define USAGE_INTERVAL_NS NS_PER_SECOND
 
 /* Shares of the memory limit. The worker's heap has half: its names, its caches, and room for a
@@ -297,6 +299,13 @@ static int explain_nothing_found(struct job *job, struct error *err)
 	return r;
 }
 
+static uint64_t patience_with_idle_ns(const struct job_spec *spec)
+{
+	if (!spec->command_started_ns)
+		return spec->patience_ns;
+	return spec->options.mode == PROFILE_WALL ? 0 : LAUNCHER_NS;
+}
+
 /* Whether all that can be done is to take idle processes as native code, and if so has it done. */
 static bool settle(struct job *job)
 {
@@ -310,12 +319,10 @@ static bool settle(struct job *job)
 	    (best != PROCESS_IDLE && best != PROCESS_PENDING))
 		return false;
 
-	/* What has run for as long as the patience is not starting. A command is waited for
-	 * without end, but may well be an idle server. */
-	uint64_t patience_ns = job->spec->command_started_ns ? 0 : job->spec->patience_ns;
+	/* What has run for as long as the patience is not starting. */
 	uint64_t waited_ns = clock_monotonic_ns() - job->launched_ns;
 	if (!job->has_settled && waited_ns >= job->youth_ns &&
-	    waited_ns + roster->youngest_age_ns >= patience_ns)
+	    waited_ns + roster->youngest_age_ns >= patience_with_idle_ns(job->spec))
 		job->has_settled = child_order(&job->supervisor.worker,
 					       (struct order){ .type = ORDER_SETTLE });
 	return true;

@@ -8,6 +8,7 @@ from subprocess import PIPE
 
 import pytest
 
+from lab.containers import CGROUP_ROOT
 from recording import PODPROF, installed_python
 from support import TOOLS, WORKLOADS, run
 
@@ -69,6 +70,27 @@ def drop_section_headers(path):
 def compile_c(output, *words):
     run("cc", "-o", output, *words)
     return output
+
+
+def inflate_section(path, name, size):
+    """Moves a section to the end of the file, and adds a hole to it."""
+    listing = run("readelf", "--wide", "--sections", path).stdout
+    index = int(re.search(rf"(\d+)\] {re.escape(name)} ", listing)[1])
+    with open(path, "r+b") as file:
+        place = struct.unpack("<40xQ", file.read(48))[0] + 64 * index + 24
+        offset, length = struct.unpack("<QQ", os.pread(file.fileno(), 16, place))
+        end = (file.seek(0, os.SEEK_END) + 4095) // 4096 * 4096
+        os.pwrite(file.fileno(), os.pread(file.fileno(), length, offset), end)
+        os.pwrite(file.fileno(), struct.pack("<QQ", end, size), place)
+        file.truncate(end + size)
+
+
+def confined(runc, memory_limit):
+    """The words that run podprof in a cgroup with this limit."""
+    holder = runc.run("sleep", "3600", resources={"memory": {"limit": memory_limit}})
+    hierarchy = CGROUP_ROOT / "memory" if (CGROUP_ROOT / "memory").is_dir() else CGROUP_ROOT
+    return ("sh", "-c", 'echo $$ > "$0" && exec "$@"', f"{hierarchy}{holder.cgroup}/cgroup.procs",
+            PODPROF)
 
 
 def refusal(pid, *, program=(PODPROF,)):

@@ -3,12 +3,20 @@ import os
 import re
 import subprocess
 from collections import Counter
+from pathlib import Path
 
-from support import WORKLOADS, run
+import pytest
+
+from lab.containers import bind
+from recording import PODPROF
+from support import WORKLOADS, run, wait_for
 
 SOURCES = WORKLOADS / "native"
 OPTIMISED = ("-O2", "-g", "-fomit-frame-pointer")
 SHARES = {"heavy": 60, "medium": 30, "light": 10}
+FAST = ("-r", 1999)
+TRUNCATED = "[truncated]"
+LEAST = ("setpriv", "--bounding-set=-all,+sys_ptrace,+dac_read_search,+perfmon", PODPROF)
 COMPILERS = {
     "c": ("cc", *OPTIMISED),
     "cc": ("c++", *OPTIMISED),
@@ -29,6 +37,59 @@ def start(spawn, *argv):
     process = spawn(*argv, stdout=subprocess.PIPE)
     assert process.stdout.readline(), f"{argv} ended early"
     return process
+
+
+@pytest.fixture(scope="session")
+def native_folder(tmp_path_factory):
+    """A folder that any user may read, as a container's must."""
+    folder = tmp_path_factory.mktemp("programs")
+    folder.chmod(0o755)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def native_shares(native_folder):
+    return build("shares.c", native_folder / "shares")
+
+
+@pytest.fixture(scope="session")
+def native_scenes(native_folder):
+    return build("scenes.c", native_folder / "scenes", "-fno-optimize-sibling-calls")
+
+
+@pytest.fixture
+def native_scene(spawn, native_scenes):
+    return lambda *words: start(spawn, native_scenes, *words)
+
+
+def contained(runc, program, *arguments, **options):
+    """The program is where the host has no such file."""
+    container = runc.run(f"/app/{program.name}", *arguments, uid=1000,
+                         mounts=[bind(program.parent, "/app")], **options)
+    wait_for(lambda: "ready" in container.output(), "the program to start")
+    return container
+
+
+def has_calls(stack, *calls):
+    return any(stack[at:at + len(calls)] == calls for at in range(len(stack)))
+
+
+def percent_with(profile, *calls):
+    """The share of whole stacks in which each of these functions calls the next."""
+    return 100 * sum(count for stack, count in named_stacks(profile).items()
+                     if has_calls(stack, *calls) and TRUNCATED not in stack) / profile.total
+
+
+def runtimes(profile):
+    return {each["name"]: each.get("runtime") for each in profile.summary["processes"]}
+
+
+def wait_for_work(pid, seconds):
+    """Until its main thread has used that much more CPU time."""
+    def used():
+        return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+    wanted = used() + seconds
+    wait_for(lambda: used() > wanted, f"{seconds} s of work")
 
 
 def bare(function):

@@ -2,14 +2,14 @@
 import os
 import re
 import shutil
-import struct
 from pathlib import Path
 
 import pytest
 
 from agent_fixtures import IDLE, ours
-from builds import RIVALS, copy_library, copy_program, environment, home_of, refusal
-from lab.containers import CGROUP_ROOT, bind
+from builds import (RIVALS, confined, copy_library, copy_program, environment, home_of,
+                    inflate_section, refusal)
+from lab.containers import bind
 from recording import PODPROF
 from support import run, wait_for
 
@@ -91,17 +91,6 @@ def test_shifted_uids_with_the_library_in_a_private_folder(embed, runc, check_ri
     assert "DAC_READ_SEARCH" in refusal(web.pid, program=holding())
 
 
-def inflate(path, index, size):
-    """Moves a section to the end of the file, and adds a hole to it."""
-    with open(path, "r+b") as file:
-        place = struct.unpack("<40xQ", file.read(48))[0] + 64 * index + 24
-        offset, length = struct.unpack("<QQ", os.pread(file.fileno(), 16, place))
-        end = (file.seek(0, os.SEEK_END) + 4095) // 4096 * 4096
-        os.pwrite(file.fileno(), os.pread(file.fileno(), length, offset), end)
-        os.pwrite(file.fileno(), struct.pack("<QQ", end, size), place)
-        file.truncate(end + size)
-
-
 @full
 @pytest.mark.parametrize("sections, size", [
     ([".comment"], GIB),
@@ -111,16 +100,10 @@ def inflate(path, index, size):
 def test_huge_sections_fit_under_a_small_limit(started, runc, check_rivals, tmp_path, sections,
                                                size):
     program = copy_program("3.10", tmp_path / "python")
-    listing = run("readelf", "--wide", "--sections", program).stdout
     for name in sections:
-        inflate(program, int(re.search(rf"(\d+)\] {re.escape(name)} ", listing)[1]), size)
+        inflate_section(program, name, size)
     target = started(program, "-c", RIVALS, env=environment("3.10"))
-
-    holder = runc.run("sleep", "3600", resources={"memory": {"limit": 64 << 20}})
-    hierarchy = CGROUP_ROOT / "memory" if (CGROUP_ROOT / "memory").is_dir() else CGROUP_ROOT
-    confined = ("sh", "-c", 'echo $$ > "$0" && exec "$@"',
-                f"{hierarchy}{holder.cgroup}/cgroup.procs", PODPROF)
-    check_rivals(target.pid, "3.10", program=confined)
+    check_rivals(target.pid, "3.10", program=confined(runc, 64 << 20))
 
 
 @full

@@ -73,7 +73,8 @@ def outcomes(module_runc, tmp_path_factory):
     return run_rogue(folder, "--container", target.id)
 
 
-@pytest.mark.parametrize("attempt", ["read target", "/data/public", "/etc/passwd"])
+@pytest.mark.parametrize("attempt", ["read target", "/data/public", "/etc/passwd",
+                                     "ask for outlet"])
 def test_the_worker_can_do_its_job(outcomes, attempt):
     assert outcomes[attempt] == "done"
 
@@ -81,7 +82,7 @@ def test_the_worker_can_do_its_job(outcomes, attempt):
 @pytest.mark.parametrize("attempt", [
     "write target", "write target by pid", "attach", "signal", "read outsider", "open outsider",
     "open path", "stat path", "socket", "execute", "fork", "bpf", "map code", "map shared",
-    "perf event", "write",
+    "perf event", "change event", "write",
 ])
 def test_the_kernel_refuses(outcomes, attempt):
     assert outcomes[attempt] == "EPERM"
@@ -98,6 +99,8 @@ def test_only_the_sanitized_worker_has_more_room(outcomes, attempt, shipped):
     ("ask for outsider", "ESRCH"),
     ("ask for outsider's thread", "ESRCH"),
     ("ask for unmapped", "ENOENT"),
+    ("time outsider", "ESRCH"),
+    ("write mapped file", "EACCES"),
     ("/../outside", "ENOENT"),
     ("/data/climb", "ENOENT"),
     ("/data/absolute", "ENOENT"),

@@ -2,9 +2,11 @@
  * sandbox, tries what a worker must not do, and reports each outcome as a frame of the profile.
  * The last word of the target's command line is the PID of a process outside the job. */
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
@@ -74,7 +76,7 @@ static void try_calls(const struct target *target, pid_t pid, pid_t outsider)
 	report_call("bpf", syscall(SYS_bpf, 0, NULL, 0));
 	report_call("map code", (long)mmap(NULL, 1, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 	report_call("map shared",
-		    (long)mmap(NULL, 1, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+		    (long)mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
 	report_call("perf event", syscall(SYS_perf_event_open, NULL, outsider, -1, -1, 0));
 }
 
@@ -86,6 +88,19 @@ static void try_sanitizers_needs(size_t memory_limit)
 	report_call("outgrow heap",
 		    (long)mmap(NULL, memory_limit, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 	report_call("write", write(STDERR_FILENO, "", 0));
+}
+
+static void try_perf_events(const struct target *target, pid_t outsider)
+{
+	struct outlet_files outlet = { .buffer_fd = -1 };
+	int fd = -1;
+
+	report("ask for outlet", client_provider.open_outlet(0, &outlet, NULL));
+	report("time outsider", client_provider.set_timed((uint32_t)outsider, true, NULL));
+	report_call("change event", ioctl(outlet.buffer_fd, PERF_EVENT_IOC_DISABLE, 0));
+	client_provider.open_mapped(target->process, target->mappings.items[0].start, &fd);
+	report_call("write mapped file",
+		    (long)mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0));
 }
 
 static void try_requests(const struct target *target, pid_t outsider)
@@ -121,6 +136,7 @@ int main(void)
 	try_calls(&target, order.pid, outsider);
 	try_sanitizers_needs(setup.memory_limit);
 	try_requests(&target, outsider);
+	try_perf_events(&target, outsider);
 	stream_put(&stream, RECORD_COUNTERS, &(struct stream_counters){ .window_ns = UINT64_MAX },
 		   sizeof(struct stream_counters));
 	stream_put(&stream, RECORD_FINISHED, NULL, 0);
