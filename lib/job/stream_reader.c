@@ -24,7 +24,7 @@ static const struct {
 	[RECORD_SAMPLE] = { sizeof(struct engine_sample), sizeof(struct engine_sample) },
 	[RECORD_PROCESS] = { offsetof(struct stream_process, text), sizeof(struct stream_process) },
 	[RECORD_COUNTERS] = { sizeof(struct stream_counters), sizeof(struct stream_counters) },
-	[RECORD_FAILED] = { 0, ERROR_TEXT_SIZE },
+	[RECORD_FAILED] = { 1, ERROR_TEXT_SIZE },
 	[RECORD_VARIABLE] = { offsetof(struct engine_variable, value),
 			      sizeof(struct engine_variable) },
 };
@@ -102,7 +102,8 @@ static int read_record(const struct stream_sink *sink, struct record_header head
 
 	if (header.type >= ARRAY_LEN(record_sizes) ||
 	    header.len < record_sizes[header.type].least ||
-	    header.len > record_sizes[header.type].most)
+	    header.len > record_sizes[header.type].most ||
+	    (header.type == RECORD_FAILED && content[0] == '\0'))
 		return error_set(err, -EPROTO, "the worker sent a malformed record");
 	if (header.type == RECORD_FAILED)
 		return error_set(err, -ECHILD, "%.*s", (int)header.len, content);

@@ -148,6 +148,8 @@ static const struct bad_record {
 	{ "a long sample", RECORD_SAMPLE, zeros, sizeof(struct engine_sample) + 1, "malformed" },
 	{ "a process with no state", RECORD_PROCESS, zeros, sizeof(uint32_t), "malformed" },
 	{ "an event with content", RECORD_FINISHED, zeros, 1, "malformed" },
+	{ "a failure with no message", RECORD_FAILED, zeros, 0, "malformed" },
+	{ "a failure whose message is a NUL", RECORD_FAILED, zeros, 1, "malformed" },
 	{ "an unsent function", RECORD_FRAME, CONTENT(profile_frame, .function = 2), "range" },
 	{ "an unsent file", RECORD_FRAME, CONTENT(profile_frame, .file = 2), "range" },
 	{ "its own caller", RECORD_STACK, CONTENT(profile_stack, .caller = 1), "range" },
