@@ -1,5 +1,6 @@
 #include "spec.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -66,6 +67,14 @@ void spec_add_hooks(struct document *spec, const char *program, const struct hoo
 		add_hook(spec, program, "poststop", paths);
 }
 
+/* Any other name might not be written as it was read, and so be taken for missing ever after. */
+static bool is_plain_name(const char *name, const char *end)
+{
+	while (name < end && isgraph((unsigned char)*name))
+		name++;
+	return name == end;
+}
+
 void spec_annotate_from_environment(struct document *spec)
 {
 	size_t count = 0;
@@ -77,7 +86,7 @@ void spec_annotate_from_environment(struct document *spec)
 		const char *equals = text ? strchr(text, '=') : NULL;
 
 		if (!equals || !text_after(text, GRANT_ANNOTATION_PREFIX) ||
-		    ++count > MAX_VARIABLES)
+		    !is_plain_name(text, equals) || ++count > MAX_VARIABLES)
 			continue;
 		auto_free char *key = strndup(text, (size_t)(equals - text));
 		if (key && !json_at(spec->original, "annotations", key))

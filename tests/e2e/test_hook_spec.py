@@ -3,6 +3,7 @@ import copy
 import fcntl
 import json
 import os
+import random
 import re
 import shutil
 import signal
@@ -68,6 +69,54 @@ def test_rewriting_only_inserts_and_only_once(hook, wrap, way, indent):
     assert list(found.pop("hooks", [])) == (["prestart", "poststop"] if way == "wrapper" else [])
     assert found == expected
     assert "add-ptrace granted: namespace dev" in hook.log()
+
+
+def random_value(rng, depth=3):
+    """With the words that the hook looks for, in places where they mean nothing."""
+    words = ["hooks", "process", "capabilities", "bounding", "syscalls", PTRACE, '"}],\\', "é😀"]
+    members = {word: random_value(rng, depth - 1) for word in rng.sample(words, depth)}
+    return rng.choice([None, True, -1.5, 2**64, rng.choice(words), members, [*members.values()]])
+
+
+def scatter(rng, **members):
+    """An object with those members and others, in any order. An empty one may be left out."""
+    items = [item for item in members.items() if item[1] or rng.random() < 0.5]
+    items += [(f"x-{i}", random_value(rng)) for i in range(rng.randrange(3))]
+    return dict(rng.sample(items, len(items)))
+
+
+def random_spec(rng, namespace):
+    sets = {name: rng.choice([None, [], ["CAP_KILL"], [PTRACE]]) for name in (*SETS, "ambient")}
+    hooks = {stage: rng.choice([None, [], [{"path": "/bin/other"}]])
+             for stage in ("prestart", "poststart", "poststop")}
+    return scatter(
+        rng, annotations={**in_pod(namespace), **ASK},
+        hooks=rng.choice([None, scatter(rng, **hooks)]),
+        process=scatter(rng, cwd="/", capabilities=rng.choice([None, scatter(rng, **sets)])),
+        linux=scatter(rng, namespaces=[{"type": "pid"}]))
+
+
+def test_rewriting_a_random_spec_changes_only_what_it_should(hook, wrap):
+    for seed in range(60):
+        rng = random.Random(seed)
+        namespace = rng.choice(["dev", "dev", "prod"])
+        expected = random_spec(rng, namespace)
+        text = json.dumps(expected, indent=rng.choice([None, 0, "\t"]), ensure_ascii=seed % 2,
+                          separators=rng.choice([(",", ":"), (" , ", " :\r\n")])).encode()
+
+        hooks = expected["hooks"] = expected.get("hooks") or {}
+        for stage, own in hook.in_spec().items():
+            hooks[stage] = (hooks.get(stage) or []) + [
+                {**own[0], "args": ["podprof-hook", *own[0]["args"][1:]]}]
+        if namespace == "dev":
+            process = expected["process"]
+            sets = process["capabilities"] = process.get("capabilities") or {}
+            for name in SETS:
+                sets[name] = list(dict.fromkeys([*(sets.get(name) or []), PTRACE]))
+
+        found = wrap(text)
+        assert json.loads(found) == expected, seed
+        assert is_subsequence(re.sub(rb'\s*:\s*null', b"", text), found), seed
 
 
 @pytest.mark.parametrize("given, reason", [
@@ -152,6 +201,10 @@ def test_variables_stand_for_annotations_only_outside_kubernetes(wrap):
         "podprof.io/options": "old", "podprof.io/profile": "rate=5"}
     assert annotations(spec(in_pod("dev"))) == in_pod("dev")
     assert annotations(spec({}, cgroupsPath="/kubepods/pod1/c")) == {}
+
+
+def test_variable_whose_name_is_not_text_is_no_annotation(wrap):
+    assert b"annotations" not in wrap(b'{"process": {"env": ["podprof.io/\xe3=1"]}}')
 
 
 def test_wrapper_passes_on_arguments_descriptors_signals_and_status(hook, tmp_path):
