@@ -132,10 +132,32 @@ static bool find_bare_return(struct walker *walker, uint64_t *ret_slot)
 	return size == 0 || values[REGISTER_FP] != *ret_slot - WORD;
 }
 
+/* A blocked thread's frame pointer is not known until a frame is reached that has saved one. */
+static enum step step_without_pointer(struct walker *walker)
+{
+	const uint64_t *values = walker->registers.values;
+	uint64_t pc = values[REGISTER_PC] - !walker->is_interrupted;
+	uint64_t fp = 0;
+	uint32_t size;
+
+	if (!symbols_go_frame_size(code_map_symbols(walker->map), code_map_find(walker->map, pc),
+				   pc, &size))
+		return STEP_FAILED;
+
+	uint64_t slot = values[REGISTER_SP] + size;
+	bool has_saved = size > 0 && stack_copy_read(walker->copy, slot - WORD, &fp);
+	enum step result = return_to(walker, slot, fp);
+	if (!has_saved)
+		walker->registers.known &= ~((uint64_t)1 << REGISTER_FP);
+	return result;
+}
+
 static enum step step_without_rule(struct walker *walker)
 {
 	uint64_t slot;
 
+	if (!registers_get(&walker->registers, REGISTER_FP, &slot))
+		return step_without_pointer(walker);
 	if (walker->is_interrupted && find_bare_return(walker, &slot))
 		return return_to(walker, slot, walker->registers.values[REGISTER_FP]);
 	return step_by_pointer(walker);
