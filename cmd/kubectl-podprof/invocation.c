@@ -50,6 +50,7 @@ static const struct flag flags[] = {
 	{ "mode", 'm', "MODE", VIEWING, "cpu, wall, gil or memory", .destiny = TO_JOB },
 	{ "tasks", 0, NULL, SAMPLING | VERB_DUMP, "suspended asyncio tasks too",
 	  .destiny = TO_JOB },
+	{ "native", 0, NULL, SAMPLING | VERB_DUMP, "Python's C frames too", .destiny = TO_JOB },
 	{ "locals", 0, NULL, VERB_DUMP, "variables too, if the agent allows it",
 	  .destiny = TO_JOB },
 	{ "output", 'o', "FILE", READING & ~VERB_LIST, "a file, a folder, or -", MEMBER(output) },

@@ -7,11 +7,10 @@
 
 #define EXIT_USAGE 2
 
-/* Flags that are taken so that a py-spy command line works. */
-#define PY_SPY_HELP                                                                          \
-	"  -n, --native           accepted, as py-spy has it; only Python frames are read\n" \
+/* Flags that every sampling command takes, as py-spy's do. */
+#define PY_SPY_HELP                                                                   \
+	"  -n, --native           show the C that Python calls, in the same stacks\n" \
 	"      --nonblocking      accepted, as py-spy has it; a target is never stopped\n"
-#define NATIVE_NOTICE "--native has no effect: only Python frames are read"
 
 /* Each takes its own name as argv[0], and returns the exit status. */
 int command_doctor(int argc, char **argv);

@@ -40,7 +40,6 @@ struct dumping {
 	struct target_choice target;
 	struct job_spec spec;
 	bool wants_json;
-	bool wants_native;
 	bool wants_help;
 	struct dump dump;
 };
@@ -62,8 +61,7 @@ static int take_option(struct dumping *dumping, int option, struct error *err)
 		dumping->wants_json = true;
 		return 0;
 	case 'n':
-		dumping->wants_native = true;
-		return 0;
+		return options_set(&dumping->spec.options, "native", NULL, err);
 	case 'h':
 		dumping->wants_help = true;
 		return 0;
@@ -138,8 +136,6 @@ int command_dump(int argc, char **argv)
 		fputs(usage, stdout);
 		return EXIT_SUCCESS;
 	}
-	if (dumping.wants_native)
-		say(NATIVE_NOTICE);
 	if (target_aim(&dumping.target, &dumping.spec, &err) < 0 ||
 	    dump_run(&dumping.dump, &dumping.spec, &observer, -1, &err) < 0)
 		return fail(&err);

@@ -114,7 +114,8 @@ void progress_conclude(const char *where, const struct profile *profile,
 	say_total(profile, summary);
 	say_resources(summary);
 	progress_list_left_out(summary);
-	if (summary->engine_reason[0] && profile->mode != PROFILE_WALL)
+	if (summary->engine_reason[0] && profile->mode != PROFILE_WALL &&
+	    !(advice && strstr(advice, summary->engine_reason)))
 		say("the reader engine was used: %s", summary->engine_reason);
 	if (cause)
 		say("%s", cause);

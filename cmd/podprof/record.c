@@ -89,7 +89,6 @@ struct recording {
 	struct upload upload;
 	bool wants_idle;
 	bool wants_gil;
-	bool wants_native;
 	bool wants_help;
 	bool sampled;
 };
@@ -110,9 +109,6 @@ static int take_option(struct recording *recording, int option, struct error *er
 		return 0;
 	case 'g':
 		recording->wants_gil = true;
-		return 0;
-	case 'n':
-		recording->wants_native = true;
 		return 0;
 	case 'o':
 		recording->output = optarg;
@@ -376,8 +372,6 @@ static int record(struct recording *recording, int argc, char **argv)
 	    launch_init(&launch, &err) < 0)
 		return fail(&err);
 
-	if (recording->wants_native)
-		say(NATIVE_NOTICE);
 	if (recording->target.command)
 		return record_command(recording, &launch);
 	return run_job(recording, &launch);

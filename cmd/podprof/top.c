@@ -32,6 +32,7 @@ struct top {
 	int failure;
 	enum job_ending ending;
 	struct buffer processes; /* a copy of the last summary's */
+	char lack_of_c_frames[ERROR_TEXT_SIZE];
 };
 
 static void on_started(void *context)
@@ -191,6 +192,9 @@ static int on_window(void *context, const struct profile *profile,
 	describe_job(top, profile, summary);
 	top->dropped = top->missed = 0;
 	top->ending = summary->ending;
+	if (summary->c_frames_refusal.text[0] && summary_lack_of_c_frames(summary))
+		text_copy(top->lack_of_c_frames, sizeof(top->lack_of_c_frames),
+			  summary_lack_of_c_frames(summary));
 	buffer_clear(&top->processes);
 	buffer_append(&top->processes, summary->processes,
 		      summary->process_count * sizeof(*summary->processes));
@@ -236,6 +240,8 @@ static int watch(struct top *top)
 		.processes = (struct summary_process *)top->processes.data,
 		.process_count = top->processes.len / sizeof(struct summary_process),
 	});
+	if (top->lack_of_c_frames[0])
+		say("%s", top->lack_of_c_frames);
 	if (top->ending == JOB_TARGET_ENDED && !top->options.target.command)
 		say("the target has ended");
 	/* A reader such as `head` has seen all that it wanted. */
@@ -285,8 +291,6 @@ static int run(struct top *top)
 		.order = options->order,
 		.by_line = options->by_line,
 	};
-	if (options->wants_native)
-		say(NATIVE_NOTICE);
 	return options->target.command ? watch_command(top) : watch(top);
 }
 

@@ -116,8 +116,7 @@ static int take_option(struct top_options *options, int option, struct error *er
 		options->filter = TOP_HOLDING_GIL;
 		return 0;
 	case 'n':
-		options->wants_native = true;
-		return 0;
+		return options_set(&options->spec.options, "native", NULL, err);
 	case 'h':
 		options->wants_help = true;
 		return 0;

@@ -12,7 +12,6 @@ struct top_options {
 	uint64_t delay_ns;
 	uint64_t rows; /* of plain text */
 	bool by_line;
-	bool wants_native;
 	bool wants_help;
 };
 

@@ -19,6 +19,7 @@ struct engine_counters {
 	uint64_t retries;
 	uint64_t truncated;         /* samples whose stack was cut at PROFILE_MAX_DEPTH */
 	uint64_t overflowed;        /* samples filed under one mark, as the job's memory was full */
+	uint64_t without_c_frames;  /* samples that were meant to have them */
 	uint64_t tasks_unsupported; /* times that tasks were asked of a runtime that has none */
 	uint64_t variables_unsupported; /* the same of variables */
 	uint64_t lock_unsupported;      /* and of a global lock */

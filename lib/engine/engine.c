@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "engine/c_frames.h"
 #include "engine/feed.h"
 #include "engine/modes.h"
 #include "engine/native_feed.h"
@@ -278,6 +279,8 @@ static int sample_process(struct sampler *sampler, struct sampled_process *proce
 
 	sampler->counters.unplanned += !process->runtime->ops->plan;
 	int r = process_refresh(process, sampler->now_ns);
+	if (r == 0 && c_frames_are_awaited(sampler, process))
+		return 0;
 	if (r == 0 && config->mode == PROFILE_MEMORY)
 		r = mode_memory_tick(sampler, process);
 	else if (r == 0)
@@ -294,7 +297,9 @@ static void trim_caches(struct engine *engine)
 	size_t cached = 0;
 
 	for (struct sampled_process *p = engine->processes; p; p = p->next) {
-		size_t memory = p->runtime ? p->runtime->ops->memory(p->runtime) : 0;
+		size_t memory =
+			p->runtime ? p->runtime->ops->memory(p->runtime) + mixer_memory(&p->mixer)
+				   : 0;
 
 		if (cached + memory <= engine->config.cache_limit) {
 			cached += memory;
@@ -309,7 +314,8 @@ static bool needs_ticks(const struct engine *engine, const struct sampled_proces
 {
 	if (native_code_map(process->runtime))
 		return engine->config.mode == PROFILE_WALL;
-	return process->runtime && (!process->is_fed || engine->config.mode == PROFILE_GIL);
+	return process->runtime && (!process->is_fed || engine->config.mode == PROFILE_GIL ||
+				    engine->config.mode == PROFILE_WALL);
 }
 
 static int take_tick(struct engine *engine, uint64_t now_ns)
@@ -363,6 +369,9 @@ static void welcome(struct engine *engine, struct sampled_process *process)
 {
 	if (process->verdict == 0 || process->verdict == -ENOTSUP)
 		engine->adoption.has_interpreter = true;
+	/* If this fails, its samples are counted as having no C frames. */
+	if (process->runtime && engine->config.native && process->runtime->ops->judge_c_frame)
+		mixer_init(&process->mixer, &process->target);
 	if (process->runtime && engine->config.ring)
 		feed_begin(process);
 	if (process->runtime && !engine->started && engine->config.rate_hz)

@@ -1,6 +1,7 @@
 #include "engine/feed.h"
 
 #include "base/text.h"
+#include "engine/c_frames.h"
 #include "engine/modes.h"
 
 struct fed_thread {
@@ -26,22 +27,52 @@ static int failure(enum walk_result result)
 	return result == WALK_TORN ? -EAGAIN : result == WALK_UNREADABLE ? -EFAULT : -EINVAL;
 }
 
-static int name_stack(struct sampler *sampler, struct sampled_process *process,
-		      const struct walk_sample *sample, struct named_stack *ret)
+static void take_frames(const struct walk_sample *sample, uint64_t stack_pointer,
+			struct raw_stack *raw)
 {
-	if (sample->header.result != WALK_STACK)
-		return names_add_mark(&sampler->names, MARK_NO_FRAMES, ret);
-
-	struct raw_stack *raw = &sampler->raw;
 	raw->depth = sample->depth;
 	raw->truncated = sample->truncated;
 	raw->is_collecting = sample->is_collecting;
+	raw->records = sample->records;
 	for (size_t i = 0; i < raw->depth; i++) {
 		const struct walk_frame *frame = &sample->frames[raw->depth - 1 - i];
 
 		raw->frames[i] = (struct raw_frame){ frame->code, frame->position };
+		raw->calls[i] = frame->call + (frame->call > CALL_UNPLACED ? stack_pointer : 0);
 	}
-	return names_add_stack(&sampler->names, process->runtime, &process->memo, raw, ret);
+}
+
+static int name_stack(struct sampler *sampler, struct sampled_process *process,
+		      const struct walk_sample *sample, size_t len, struct named_stack *ret)
+{
+	const char *rest = (const char *)(sample->frames + sample->depth);
+	size_t rest_len = len - (size_t)(rest - (const char *)sample);
+	bool has_frames = sample->header.result == WALK_STACK;
+	/* A thread that is exiting has no stack left. */
+	bool has_c = process->mixer.map && rest_len > offsetof(struct walk_c_stack, bytes);
+
+	take_frames(
+		sample,
+		has_c ? c_frames_take(sampler, process, (const struct walk_c_stack *)rest, rest_len)
+		      : 0,
+		&sampler->raw);
+	if (has_c)
+		return c_frames_name(sampler, process, has_frames, ret);
+
+	int r = has_frames ? names_add_stack(&sampler->names, process->runtime, &process->memo,
+					     &sampler->raw, ret)
+			   : names_add_mark(&sampler->names, MARK_NO_FRAMES, ret);
+	ret->lacks_c_frames = sampler->config->native;
+	return r;
+}
+
+/* In wall mode, the stack is for the ticks that find the thread at work. */
+static void keep_for_ticks(struct sampled_process *process, pid_t inner_tid,
+			   struct named_stack stack)
+{
+	for (size_t i = 0; i < process->thread_count; i++)
+		if (process->threads[i].kernel.inner_tid == inner_tid)
+			process->threads[i].event_stack = stack;
 }
 
 static int label_thread(struct sampler *sampler, struct sampled_process *process,
@@ -70,7 +101,7 @@ static bool is_wanted(enum profile_mode mode, struct runtime *runtime, struct fe
 }
 
 static int take_sample(struct sampler *sampler, struct sampled_process *process,
-		       const struct walk_sample *sample)
+		       const struct walk_sample *sample, size_t len)
 {
 	enum profile_mode mode = sampler->config->mode;
 	struct named_stack stack;
@@ -86,11 +117,15 @@ static int take_sample(struct sampler *sampler, struct sampled_process *process,
 	sampler->now_ns = sample->time_ns;
 	if (mode == PROFILE_MEMORY)
 		growth_note_size(&process->growth, sample->least_bytes);
-	int r = name_stack(sampler, process, sample, &stack)
+	int r = name_stack(sampler, process, sample, len, &stack)
 			?: label_thread(sampler, process, sample, &thread->label);
 	if (r < 0)
 		return r;
 
+	if (mode == PROFILE_WALL) {
+		keep_for_ticks(process, (pid_t)sample->tid, stack);
+		return 0;
+	}
 	if (mode == PROFILE_MEMORY)
 		return mode_memory_sight(
 			sampler, process,
@@ -124,9 +159,12 @@ int feed_take(struct sampler *sampler, struct sampled_process *process,
 	}
 	if (record->result == WALK_STACK || record->result == WALK_NO_FRAMES ||
 	    record->result == WALK_NO_RUNTIME)
-		r = take_sample(sampler, process, sample);
+		r = take_sample(sampler, process, sample, len);
 	else
 		r = failure(record->result);
+	/* Wall mode's ticks lose nothing by a failed event. */
+	if (sampler->config->mode == PROFILE_WALL)
+		return r == -ENOMEM ? r : 0;
 	r = sampler_count_drop(sampler, r);
 	return r == -ESRCH ? 0 : r;
 }

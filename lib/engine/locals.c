@@ -35,7 +35,9 @@ static bool send_variable(void *context, const struct variable *variable)
 	struct sampler *sampler = sending->sampler;
 
 	/* A cut stack has a mark for its root. */
-	sending->record.depth = (uint32_t)variable->frame + 1 + sampler->raw.truncated;
+	sending->record.depth = sampler->is_woven
+					? sampler->depths[variable->frame]
+					: (uint32_t)variable->frame + 1 + sampler->raw.truncated;
 	send_record(sending, variable->is_argument ? VARIABLE_ARGUMENT : VARIABLE_LOCAL,
 		    variable->name, variable->value);
 	sampler->variable_bytes +=

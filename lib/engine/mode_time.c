@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "engine/c_frames.h"
 #include "engine/modes.h"
 
 /* How far samples may run ahead of the kernel's count, or behind it, before that is forgotten. It
@@ -34,7 +35,7 @@ static bool sleeps_on_futex_of_lock(const struct sampled_process *process,
 				    struct sampled_thread *thread)
 {
 	struct runtime *runtime = process->runtime;
-	uint64_t futex;
+	struct thread_wait wait;
 
 	if (thread->sleep_checked_ns == thread->captured_ns)
 		return thread->sleeps_on_lock;
@@ -44,11 +45,11 @@ static bool sleeps_on_futex_of_lock(const struct sampled_process *process,
 	 */
 	if (thread->lock != LOCK_TAKEN && !thread->sleeps_on_lock)
 		return false;
-	int r = process->provider->find_futex(process->id, thread->kernel.tid, &futex);
+	int r = process->provider->find_wait(process->id, thread->kernel.tid, &wait);
 	/* If it has woken meanwhile, the last answer is the best. */
 	if (r != -EAGAIN)
-		thread->sleeps_on_lock =
-			r == 0 && sampler_futex_is_lock(runtime, &thread->futex, futex);
+		thread->sleeps_on_lock = r == 0 && wait.futex &&
+					 sampler_futex_is_lock(runtime, &thread->futex, wait.futex);
 	return thread->sleeps_on_lock;
 }
 
@@ -91,11 +92,12 @@ static enum profile_state judge_runnable(struct sampled_thread *thread, bool may
 	return may_run && !is_woken ? PROFILE_RUNNING : PROFILE_WAITING_FOR_CPU;
 }
 
-static bool is_wanted(enum profile_mode mode, const struct sampled_thread *thread,
-		      enum profile_state state)
+static bool is_wanted(enum profile_mode mode, const struct sampled_process *process,
+		      const struct sampled_thread *thread, enum profile_state state)
 {
+	/* The kernel engine sees a holder of the lock only while it is on a CPU. */
 	if (mode == PROFILE_GIL)
-		return thread->lock == LOCK_HELD;
+		return thread->lock == LOCK_HELD && !(process->is_fed && state == PROFILE_RUNNING);
 	/* A pool of idle threads that a C library keeps would only bury the rest. */
 	if (mode == PROFILE_WALL && thread->stack.number != PROFILE_NO_STACK)
 		return true;
@@ -121,12 +123,13 @@ static int sample_thread(struct sampler *sampler, struct sampled_process *proces
 		state = PROFILE_WAITING_FOR_GIL;
 	else if (mode == PROFILE_WALL && has_been_woken(thread, sampler->now_ns))
 		state = PROFILE_WAITING_FOR_CPU;
-	/* The kernel engine sees a holder of the lock only while it is on a CPU. */
-	if (!is_wanted(mode, thread, state) || (process->is_fed && state == PROFILE_RUNNING))
-		return 0;
 
 	struct named_stack stack = thread->stack;
-	if (stack.number == PROFILE_NO_STACK)
+	if (mode == PROFILE_WALL && c_frames_map(process))
+		r = c_frames_choose(sampler, thread, state, &stack);
+	else if (!is_wanted(mode, process, thread, state))
+		return 0;
+	else if (stack.number == PROFILE_NO_STACK)
 		r = names_add_mark(&sampler->names, MARK_NO_FRAMES, &stack);
 	if (r == 0)
 		r = sampler_emit(

@@ -2,7 +2,7 @@
 
 #include "base/array.h"
 
-static bool is_full(const struct names *names)
+bool names_is_full(const struct names *names)
 {
 	return profile_memory(&names->profile) > names->limit;
 }
@@ -12,7 +12,7 @@ static int add_text(struct names *names, const char *text, uint32_t *ret)
 	return profile_add_string(&names->profile, text, strlen(text), ret);
 }
 
-static int push_mark(struct names *names, const char *mark, uint32_t *stack)
+int names_push_mark(struct names *names, const char *mark, uint32_t *stack)
 {
 	struct profile_frame frame = { 0 };
 	uint32_t number = 0;
@@ -26,7 +26,14 @@ static int push_mark(struct names *names, const char *mark, uint32_t *stack)
 int names_add_mark(struct names *names, const char *mark, struct named_stack *ret)
 {
 	*ret = NAMED_STACK_NONE;
-	return push_mark(names, mark, &ret->number);
+	return names_push_mark(names, mark, &ret->number);
+}
+
+int names_add_overflow(struct names *names, struct named_stack *ret)
+{
+	*ret = NAMED_STACK_NONE;
+	ret->overflowed = true;
+	return names_push_mark(names, MARK_OVERFLOW, &ret->number);
 }
 
 /* Cuts the memo back to the frames that `raw` shares with it. */
@@ -67,16 +74,16 @@ static int push_frames(struct names *names, struct runtime *runtime, struct stac
 int names_add_rooted_stack(struct names *names, struct runtime *runtime, struct stack_memo *memo,
 			   const char *root, const struct raw_stack *raw, struct named_stack *ret)
 {
-	*ret = NAMED_STACK_NONE;
-	ret->overflowed = is_full(names);
-	if (ret->overflowed)
-		return push_mark(names, MARK_OVERFLOW, &ret->number);
+	if (names_is_full(names))
+		return names_add_overflow(names, ret);
 
+	*ret = NAMED_STACK_NONE;
 	ret->truncated = raw->truncated;
-	int r = root ? push_mark(names, root, &ret->number) : 0;
+	int r = root ? names_push_mark(names, root, &ret->number) : 0;
 	if (r == 0)
 		r = push_frames(names, runtime, memo, raw, &ret->number);
-	return r == 0 && raw->is_collecting ? push_mark(names, MARK_COLLECTING, &ret->number) : r;
+	return r == 0 && raw->is_collecting ? names_push_mark(names, MARK_COLLECTING, &ret->number)
+					    : r;
 }
 
 int names_add_stack(struct names *names, struct runtime *runtime, struct stack_memo *memo,
@@ -92,7 +99,7 @@ int names_add_thread(struct names *names, pid_t pid, pid_t tid, const char *name
 	struct profile_thread row = { 0 };
 	int r = 0;
 
-	if (!is_full(names)) {
+	if (!names_is_full(names)) {
 		row = (struct profile_thread){ .pid = pid, .tid = tid };
 		r = add_text(names, name, &row.name) ?: add_text(names, command, &row.command);
 	}

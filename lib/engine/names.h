@@ -19,6 +19,7 @@ struct named_stack {
 	uint32_t number; /* or PROFILE_NO_STACK */
 	bool truncated;
 	bool overflowed;
+	bool lacks_c_frames; /* though they are wanted */
 };
 
 #define NAMED_STACK_NONE ((struct named_stack){ .number = PROFILE_NO_STACK })
@@ -48,6 +49,13 @@ must_check int names_add_rooted_stack(struct names *names, struct runtime *runti
 
 /* A stack that is only a mark. */
 must_check int names_add_mark(struct names *names, const char *mark, struct named_stack *ret);
+
+/* Puts a mark on top of `*stack`. */
+must_check int names_push_mark(struct names *names, const char *mark, uint32_t *stack);
+
+/* Whether the limit is reached; and what to add then, in place of a stack. */
+bool names_is_full(const struct names *names);
+must_check int names_add_overflow(struct names *names, struct named_stack *ret);
 
 must_check int names_add_thread(struct names *names, pid_t pid, pid_t tid, const char *name,
 				const char *command, uint32_t *ret);

@@ -23,12 +23,8 @@ int native_feed_name(struct names *names, struct code_map *map, const struct nat
 {
 	struct profile *profile = &names->profile;
 
-	if (profile_memory(profile) > names->limit) {
-		int r = names_add_mark(names, MARK_OVERFLOW, ret);
-
-		ret->overflowed = true;
-		return r;
-	}
+	if (names_is_full(names))
+		return names_add_overflow(names, ret);
 
 	*ret = NAMED_STACK_NONE;
 	int r = stack->truncated ? names_add_mark(names, MARK_TRUNCATED, ret) : 0;
@@ -83,13 +79,25 @@ static void count_tick(struct sampler *sampler, uint64_t period_ns)
 		MAX((period_ns + asked_ns / 2) / asked_ns, 1) - 1;
 }
 
+/* In wall mode, the stack is for the ticks that find the thread at work. */
+static int keep_for_ticks(struct sampler *sampler, struct sampled_process *process,
+			  const struct snapshot *snapshot)
+{
+	struct sampled_thread *thread = process_find_thread(process, snapshot->tid);
+
+	if (!thread)
+		return 0;
+	return name_snapshot(sampler, native_code_map(process->runtime), snapshot,
+			     &thread->event_stack);
+}
+
 static int take_thread(struct sampler *sampler, struct sampled_process *process,
 		       const struct snapshot *snapshot)
 {
 	struct named_stack stack;
 
-	if (sampler->config->mode != PROFILE_CPU)
-		return 0;
+	if (sampler->config->mode == PROFILE_WALL)
+		return keep_for_ticks(sampler, process, snapshot);
 	if (process->fed_threads.count == 0 || process->fed_threads.count == ENGINE_MAX_THREADS) {
 		table_deinit(&process->fed_threads);
 		table_init(&process->fed_threads, sizeof(pid_t), sizeof(struct timed_thread));

@@ -28,6 +28,7 @@ static void release(struct sampled_process *process)
 	table_deinit(&process->fed_threads);
 	process->memo.depth = 0;
 	growth_deinit(&process->growth);
+	mixer_deinit(&process->mixer);
 	runtime_free(process->runtime);
 	process->runtime = NULL;
 	target_close(&process->target);
@@ -168,17 +169,20 @@ void process_detach(struct sampled_process *process, uint64_t now_ns)
 	schedule_probe(process, now_ns);
 }
 
-static bool has_thread(const struct sampled_process *process, pid_t tid)
+struct sampled_thread *process_find_thread(struct sampled_process *process, pid_t tid)
 {
 	for (size_t i = 0; i < process->thread_count; i++)
 		if (process->threads[i].kernel.tid == tid)
-			return true;
-	return false;
+			return &process->threads[i];
+	return NULL;
 }
 
 static void add_thread(struct sampled_process *process, pid_t tid, uint64_t now_ns)
 {
-	struct sampled_thread thread = { .stack = NAMED_STACK_NONE, .opened_ns = now_ns };
+	struct sampled_thread thread = { .stack = NAMED_STACK_NONE,
+					 .event_stack = NAMED_STACK_NONE,
+					 .wait_stack = NAMED_STACK_NONE,
+					 .opened_ns = now_ns };
 
 	if (process->thread_count == ENGINE_MAX_THREADS ||
 	    array_reserve(&process->threads, &process->thread_capacity,
@@ -197,7 +201,7 @@ static void add_new_threads(struct sampled_process *process, uint64_t now_ns)
 		return;
 	process->listed_threads = tids.count;
 	for (size_t i = 0; i < tids.count; i++)
-		if (!has_thread(process, tids.pids[i]))
+		if (!process_find_thread(process, tids.pids[i]))
 			add_thread(process, tids.pids[i], now_ns);
 }
 
@@ -280,6 +284,8 @@ void process_forget_code(struct sampled_process *process)
 	process->memo.depth = 0;
 	if (process->runtime)
 		process->runtime->ops->forget(process->runtime);
+	if (process->mixer.map)
+		code_map_forget(process->mixer.map);
 	if (process->is_fed)
 		feed_begin(process);
 }
@@ -291,10 +297,13 @@ void process_forget_names(struct sampled_process *process)
 		process->runtime->ops->forget_names(process->runtime);
 	else
 		process_forget_code(process);
+	if (process->mixer.map)
+		code_map_forget_names(process->mixer.map);
 	process->memo.depth = 0;
 	table_clear(&process->fed_threads);
 	for (size_t i = 0; i < process->thread_count; i++) {
 		process->threads[i].captured_ns = 0;
 		process->threads[i].label.has_number = false;
+		process->threads[i].event_stack = process->threads[i].wait_stack = NAMED_STACK_NONE;
 	}
 }

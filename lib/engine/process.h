@@ -5,6 +5,7 @@
 #include "engine/adoption.h"
 #include "engine/engine.h"
 #include "engine/growth.h"
+#include "engine/mixer.h"
 
 /* The number that the window's names have for a thread. */
 struct thread_label {
@@ -32,6 +33,9 @@ struct sampled_thread {
 	uint64_t captured_ns;
 	struct named_stack stack;
 	enum lock_state lock;
+
+	/* With C frames, in wall mode: of its latest perf event, and of its latest sleep. */
+	struct named_stack event_stack, wait_stack;
 
 	uint64_t opened_ns;
 	uint64_t woken_ns; /* when it was last found woken, but yet to run */
@@ -78,6 +82,7 @@ struct sampled_process {
 	size_t held_capacity;
 	uint64_t released_ns;
 
+	struct mixer mixer;
 	struct stack_memo memo;
 	struct growth growth;
 	uint64_t tasks_due_ns;
@@ -104,6 +109,9 @@ void process_detach(struct sampled_process *process, uint64_t now_ns);
 
 /* Brings the set of threads and their states up to date. Returns -ESRCH if none is left. */
 must_check int process_refresh(struct sampled_process *process, uint64_t now_ns);
+
+/* NULL if no refresh has found it yet. */
+struct sampled_thread *process_find_thread(struct sampled_process *process, pid_t tid);
 
 /* Whether it sleeps, and has not run for seconds or since it was first seen. */
 bool thread_is_parked(const struct sampled_thread *thread, uint64_t now_ns);

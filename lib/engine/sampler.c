@@ -3,9 +3,12 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "engine/c_frames.h"
 #include "engine/locals.h"
+#include "engine/standstill.h"
 
 #define CAPTURE_TRIES 4
+#define STANDSTILL_TRIES 3
 #define HOLD_NS (100 * NS_PER_MS)
 #define MAX_HELD 1024
 /* A thread mostly gets its name as it starts, so a young one is asked more often. */
@@ -68,34 +71,91 @@ bool sampler_futex_is_lock(struct runtime *runtime, struct futex_verdict *last, 
 	return last->is_lock;
 }
 
+/* Whether the capture of the runtime's frames told where the thread is, if only in none of them. */
+static bool is_answer(int result)
+{
+	return result == 0 || result == -ENOENT || result == -ENXIO;
+}
+
+/* Takes the C frames too, and says so in `is_woven`, if the thread sleeps through it all. */
+static int capture_asleep(struct sampler *sampler, const struct sampled_process *process,
+			  const struct thread *thread)
+{
+	for (int tries = 1;; tries++) {
+		struct standstill still;
+		bool is_still = standstill_begin(&still, &process->target, thread);
+
+		int r = capture(sampler, process, thread);
+		if (!is_still || !is_answer(r))
+			return r;
+		standstill_unwind(&still, c_frames_map(process),
+				  r == 0 && sampler->raw.records.innermost, &sampler->c_half);
+		sampler->is_woven = standstill_has_held(&still);
+		if (sampler->is_woven || tries == STANDSTILL_TRIES)
+			return r;
+		sampler->counters.retries++;
+	}
+}
+
+/* Outside wall mode, a blocked thread counts only if it holds the lock. */
+static int capture_halves(struct sampler *sampler, const struct sampled_process *process,
+			  const struct thread *thread)
+{
+	bool wants_c = thread->state == THREAD_BLOCKED && c_frames_map(process);
+
+	sampler->is_woven = false;
+	if (wants_c && sampler->config->mode == PROFILE_WALL)
+		return capture_asleep(sampler, process, thread);
+
+	int r = capture(sampler, process, thread);
+	if (r == 0 && wants_c && sampler->raw.lock == LOCK_HELD)
+		return capture_asleep(sampler, process, thread);
+	return r;
+}
+
+static int name_halves(struct sampler *sampler, struct sampled_process *process,
+		       struct sampled_thread *thread, bool has_frames)
+{
+	int r = 0;
+
+	thread->lock = has_frames ? sampler->raw.lock : LOCK_UNKNOWN;
+	thread->stack = NAMED_STACK_NONE;
+	if (sampler->is_woven) {
+		r = c_frames_name(sampler, process, has_frames, &thread->stack);
+		thread->wait_stack = r == 0 ? thread->stack : NAMED_STACK_NONE;
+	} else if (has_frames) {
+		r = names_add_stack(&sampler->names, process->runtime, &process->memo,
+				    &sampler->raw, &thread->stack);
+		thread->stack.lacks_c_frames = sampler->config->native;
+	}
+	if (r == 0 && has_frames && sampler->config->value_limit)
+		locals_send(sampler, process, thread);
+	return r;
+}
+
 int sampler_update(struct sampler *sampler, struct sampled_process *process,
 		   struct sampled_thread *thread)
 {
 	if (thread->captured_ns >= thread->kernel.active_ns)
 		return 0;
 
-	int r = capture(sampler, process, &thread->kernel);
-	if (r == 0) {
-		thread->lock = sampler->raw.lock;
-		r = names_add_stack(&sampler->names, process->runtime, &process->memo,
-				    &sampler->raw, &thread->stack);
-		if (r == 0 && sampler->config->value_limit)
-			locals_send(sampler, process, thread);
-	} else if (r == -ENOENT || r == -ENXIO) {
-		/* A lone thread that the runtime does not know: the runtime has ended, or
-		 * this is the child of a vfork, whose descriptor shows its parent's memory. */
-		r = r == -ENXIO && process->thread_count == 1 ? -ESRCH : 0;
-		thread->lock = LOCK_UNKNOWN;
-		thread->stack = NAMED_STACK_NONE;
-	}
+	int r = capture_halves(sampler, process, &thread->kernel);
+	/* A lone thread that the runtime does not know: the runtime has ended, or this is the child
+	 * of a vfork, whose descriptor shows its parent's memory. */
+	if (r == -ENXIO && process->thread_count == 1)
+		return -ESRCH;
+
+	bool has_frames = r == 0;
+	if (is_answer(r))
+		r = name_halves(sampler, process, thread, has_frames);
 	if (r < 0)
 		return r;
 	thread->captured_ns = sampler->now_ns;
 	if (!sampler_label_is_due(sampler, &thread->label))
 		return 0;
-	return sampler_label(sampler, process, &thread->label,
-			     (struct thread_facts){ thread->kernel.inner_tid, thread->kernel.name,
-						    thread->stack.number != PROFILE_NO_STACK });
+	return sampler_label(
+		sampler, process, &thread->label,
+		(struct thread_facts){ thread->kernel.inner_tid, thread->kernel.name, has_frames });
 }
 
 int sampler_count_drop(struct sampler *sampler, int result)
@@ -121,6 +181,7 @@ int sampler_emit(struct sampler *sampler, struct sampled_process *process, struc
 	sample.stack = stack.number;
 	sampler->counters.truncated += stack.truncated;
 	sampler->counters.overflowed += stack.overflowed;
+	sampler->counters.without_c_frames += stack.lacks_c_frames;
 	if (!process->runtime || !process->runtime->has_assumed) {
 		send_sample(sampler, &sample);
 		return 0;

@@ -10,7 +10,10 @@ struct sampler {
 	struct names names;
 	struct engine_counters counters;
 	struct raw_stack raw;
-	size_t variable_bytes; /* sent so far */
+	struct c_half c_half;
+	bool is_woven;                        /* the last capture has that half too, */
+	uint32_t depths[RAW_STACK_MAX_DEPTH]; /* and its raw frames lie this deep */
+	size_t variable_bytes;                /* sent so far */
 
 	uint64_t window_start_ns;
 	uint64_t end_ns; /* of the job */
@@ -19,8 +22,9 @@ struct sampler {
 };
 
 /* Captures the thread's stack and lock state, unless it has not run since the last time. A thread
- * that runs none of the runtime's code gets PROFILE_NO_STACK. Returns -ENOMEM, -ESRCH if the
- * process should be detached, or another error that sampler_count_drop takes. */
+ * that runs none of the runtime's code gets PROFILE_NO_STACK, unless it is blocked and C frames are
+ * wanted. Returns -ENOMEM, -ESRCH if the process should be detached, or another error that
+ * sampler_count_drop takes. */
 must_check int sampler_update(struct sampler *sampler, struct sampled_process *process,
 			      struct sampled_thread *thread);
 

@@ -94,14 +94,14 @@ static int open_thread(uint32_t process, pid_t tid, bool with_stat, struct threa
 	return 0;
 }
 
-static int find_futex(uint32_t process, pid_t tid, uint64_t *ret)
+static int find_wait(uint32_t process, pid_t tid, struct thread_wait *ret)
 {
-	struct request request = { .type = REQUEST_FUTEX, .process = process, .argument = tid };
+	struct request request = { .type = REQUEST_WAIT, .process = process, .argument = tid };
 	struct answer answer;
 
 	int r = ask(&request, &answer);
 	if (r == 0)
-		memcpy(ret, answer.reply.futex, sizeof(*ret));
+		memcpy(ret, answer.reply.wait, sizeof(*ret));
 	return r;
 }
 
@@ -187,7 +187,7 @@ const struct target_provider client_provider = {
 	.open_process = open_process,
 	.list_threads = list_threads,
 	.open_thread = open_thread,
-	.find_futex = find_futex,
+	.find_wait = find_wait,
 	.open_mapped = open_mapped,
 	.open_file = client_open_file,
 	.watch = watch,

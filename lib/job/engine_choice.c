@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #define ONLY_PYTHON "the kernel engine walks only Python's stacks"
+#define FOR_PYTHON "the kernel engine"
 
 static int cgroup_fd(const struct roster *roster)
 {
@@ -22,14 +23,21 @@ static int open_tap(const struct job_spec *spec, struct roster *roster, struct e
 {
 	const struct tap_config config = {
 		.on_faults = spec->options.mode == PROFILE_MEMORY,
+		.copies_c_stack = spec->options.native,
 		.rate_hz = spec->options.rate_hz,
 		.cgroup_fd = cgroup_fd(roster),
 		.cpu_budget = spec->cpu_budget,
 	};
 
-	if (spec->options.mode == PROFILE_WALL)
+	if (spec->options.mode == PROFILE_WALL && !spec->options.native)
 		return error_set(err, -ENOTSUP, OPTIONS_WALL_NEEDS_READER);
 	return events_check_clock(err) ?: tap_new(&config, &roster->tap, err);
+}
+
+static void explain_c_frames(struct job_summary *summary, const char *needed, const char *why)
+{
+	error_set(&summary->c_frames_refusal, -EACCES,
+		  "Threads that were running have no C frames, which take %s: %s.", needed, why);
 }
 
 int engine_choose(const struct job_spec *spec, struct roster *roster, struct job_summary *summary,
@@ -39,8 +47,11 @@ int engine_choose(const struct job_spec *spec, struct roster *roster, struct job
 
 	prepare_timers(spec, roster);
 	summary->engine = ENGINE_READER;
-	if (spec->options.engine == ENGINE_READER)
+	if (spec->options.engine == ENGINE_READER) {
+		if (spec->options.native)
+			explain_c_frames(summary, FOR_PYTHON, "leave the choice of engine out");
 		return 0;
+	}
 	if (open_tap(spec, roster, &why) == 0) {
 		summary->engine = ENGINE_KERNEL;
 		return 0;
@@ -52,6 +63,8 @@ int engine_choose(const struct job_spec *spec, struct roster *roster, struct job
 			"that",
 			why.text);
 	text_copy(summary->engine_reason, sizeof(summary->engine_reason), why.text);
+	if (spec->options.native)
+		explain_c_frames(summary, FOR_PYTHON, why.text);
 	return 0;
 }
 
@@ -65,20 +78,28 @@ static void count_native_alone(struct engine_counters *counters)
 	counters->ticks_over_budget = counters->native_ticks_over_budget;
 }
 
-struct tap_counters engine_describe(const struct roster *roster, const struct tap_counters *start,
-				    struct job_summary *summary)
+struct tap_counters engine_describe(const struct roster *roster, enum profile_mode mode,
+				    const struct tap_counters *start, struct job_summary *summary)
 {
 	count_native_alone(&summary->counters);
+	if (roster->left_to_reader.text[0])
+		explain_c_frames(summary, FOR_PYTHON, roster->left_to_reader.text);
+	if (roster->left_untimed.text[0])
+		explain_c_frames(summary, "perf events", roster->left_untimed.text);
 	if (!roster->tap)
 		return *start;
 
 	struct tap_counters now = tap_count(roster->tap);
 	struct engine_counters *counters = &summary->counters;
+	const char *reason = counters->unplanned > 0 ? ONLY_PYTHON : roster->left_to_reader.text;
 
 	text_copy(summary->engine_reason, sizeof(summary->engine_reason),
-		  counters->unplanned > 0 ? ONLY_PYTHON : roster->left_to_reader.text);
-	/* The summary names the engine that did the work. */
-	bool is_idle = counters->unplanned > 0 && now.ticks == start->ticks;
+		  mode == PROFILE_WALL ? OPTIONS_WALL_NEEDS_READER : reason);
+	summary->program_cpu_ns = now.busy_ns - start->busy_ns;
+	/* The summary names the engine that did the work. In wall mode the program only lends
+	 * stacks to the reader's ticks. */
+	bool is_idle =
+		mode == PROFILE_WALL || (counters->unplanned > 0 && now.ticks == start->ticks);
 	summary->engine = is_idle ? ENGINE_READER : ENGINE_KERNEL;
 	if (is_idle)
 		return now;
@@ -88,6 +109,5 @@ struct tap_counters engine_describe(const struct roster *roster, const struct ta
 	counters->ticks_over_budget = now.ticks_over_budget - start->ticks_over_budget +
 				      counters->native_ticks_over_budget;
 	counters->dropped[DROP_LOST] = now.lost - start->lost + counters->native_lost;
-	summary->program_cpu_ns = now.busy_ns - start->busy_ns;
 	return now;
 }

@@ -11,5 +11,5 @@ must_check int engine_choose(const struct job_spec *spec, struct roster *roster,
 
 /* Puts in what only the supervisor can count, since `*start`. Returns the counters as they
  * stand. Does nothing for the reader. */
-struct tap_counters engine_describe(const struct roster *roster, const struct tap_counters *start,
-				    struct job_summary *summary);
+struct tap_counters engine_describe(const struct roster *roster, enum profile_mode mode,
+				    const struct tap_counters *start, struct job_summary *summary);

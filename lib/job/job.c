@@ -90,7 +90,8 @@ static void update_summary(struct job *job, bool is_final)
 		job->usage_ns = now_ns + USAGE_INTERVAL_NS;
 	}
 	usage_describe(&job->window_usage, &job->usage, &job->summary);
-	job->tap = engine_describe(&job->supervisor.roster, &job->window_tap, &job->summary);
+	job->tap = engine_describe(&job->supervisor.roster, job->spec->options.mode,
+				   &job->window_tap, &job->summary);
 	roster_describe(&job->supervisor.roster, &job->summary);
 }
 
@@ -401,6 +402,8 @@ static int launch(struct job *job, struct error *err)
 		.engine = {
 			.mode = spec->options.mode,
 			.tasks = spec->options.tasks,
+			.native = spec->options.native,
+			.is_dump = spec->options.format == &format_dump,
 			.awaits_launch = spec->container.id && spec->patience_ns,
 			.rate_hz = spec->options.rate_hz,
 			.duration_ns = spec->options.duration_ns,

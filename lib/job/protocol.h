@@ -41,7 +41,7 @@ enum request_type {
 	REQUEST_THREAD_LIST,      /* gives an array of TIDs */
 	REQUEST_THREAD,           /* of a TID; gives `status` and perhaps `schedstat` */
 	REQUEST_THREAD_WITH_STAT, /* the same, with `stat` between them */
-	REQUEST_FUTEX,            /* of a TID; gives the address that it sleeps on */
+	REQUEST_WAIT,             /* of a TID; gives a struct thread_wait */
 	REQUEST_MAPPED_FILE,      /* at an address */
 	REQUEST_FILE,             /* at a path, below the process's own root */
 	REQUEST_WATCH,            /* with a plan: has the kernel engine sample the process */
@@ -67,7 +67,7 @@ struct reply {
 		char command[TARGET_COMMAND_SIZE];
 		char reason[ERROR_TEXT_SIZE]; /* why perf events were refused */
 		uint32_t mapped_bytes;
-		uint32_t futex[2]; /* in halves, so that no padding comes before */
+		char wait[sizeof(struct thread_wait)]; /* as bytes, so no padding comes before */
 		pid_t tids[ENGINE_MAX_THREADS];
 	};
 };

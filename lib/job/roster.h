@@ -18,6 +18,7 @@ struct roster {
 	struct tap *tap;             /* the kernel engine, or NULL; the roster owns it */
 	struct error left_to_reader; /* why it last could not take a member */
 	struct timers timers;        /* for native code */
+	struct error left_untimed;   /* why they last could not */
 
 	struct member *members;
 	size_t count;

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
@@ -103,24 +102,22 @@ static int answer_thread(const struct member *member, const struct request *requ
 }
 
 /* The kernel checks SYS_PTRACE at each read of this file, so its descriptor is of no use to the
- * worker. It holds "running", or a system call's number and arguments. */
-static int answer_futex(const struct member *member, const struct request *request,
-			struct answer *answer)
+ * worker. Of a call's arguments, only a futex's address is passed on. */
+static int answer_wait(const struct member *member, const struct request *request,
+		       struct answer *answer)
 {
 	auto_close int fd = open_thread_file(member, request, "syscall");
+	struct thread_wait wait;
 	char text[256] = "";
-	char *at;
 
 	if (fd < 0 || read(fd, text, sizeof(text) - 1) <= 0)
 		return -ENOENT;
-	if (text_after(text, "running"))
-		return -EAGAIN;
-	if (strtol(text, &at, 10) != SYS_futex)
-		return -ENOENT;
 
-	uint64_t address = strtoull(at, NULL, 16);
-	memcpy(answer->reply.futex, &address, sizeof(address));
-	answer->len = sizeof(address);
+	int r = thread_parse_wait(text, &wait);
+	if (r < 0)
+		return r;
+	memcpy(answer->reply.wait, &wait, sizeof(wait));
+	answer->len = sizeof(wait);
 	return 0;
 }
 
@@ -145,8 +142,11 @@ static int answer_watch(struct roster *roster, const struct member *member,
 	return r;
 }
 
-static int give_reason(struct answer *answer, int result, const struct error *err)
+static int give_reason(struct roster *roster, struct answer *answer, int result,
+		       const struct error *err)
 {
+	if (result < 0 && result != -ESRCH)
+		roster->left_untimed = *err;
 	text_copy(answer->reply.reason, sizeof(answer->reply.reason), err->text);
 	answer->len = strlen(answer->reply.reason);
 	return result;
@@ -160,9 +160,10 @@ static int enclose_copy(struct answer *answer, int fd)
 }
 
 /* The worker can map a buffer, but has no call with which to change or redirect an event. */
-static int answer_outlet(struct timers *timers, const struct request *request,
+static int answer_outlet(struct roster *roster, const struct request *request,
 			 struct answer *answer)
 {
+	struct timers *timers = &roster->timers;
 	const struct outlets *outlets = &timers->outlets;
 	struct error err = { 0 };
 
@@ -173,7 +174,7 @@ static int answer_outlet(struct timers *timers, const struct request *request,
 
 	int r = timers_open(timers, &err);
 	if (r < 0)
-		return give_reason(answer, r, &err);
+		return give_reason(roster, answer, r, &err);
 	if (request->argument >= outlets->count)
 		return -ERANGE;
 	r = enclose_copy(answer, outlets->items[request->argument].fd)
@@ -183,31 +184,32 @@ static int answer_outlet(struct timers *timers, const struct request *request,
 	return r;
 }
 
-static int answer_time(struct timers *timers, const struct member *member,
+static int answer_time(struct roster *roster, const struct member *member,
 		       const struct request *request, struct answer *answer)
 {
 	struct error err = { 0 };
 
 	if (!request->argument) {
-		timers_let_go(timers, member->id);
+		timers_let_go(&roster->timers, member->id);
 		return 0;
 	}
-	return give_reason(answer, timers_watch(timers, member->id, member->proc_fd, &err), &err);
+	return give_reason(roster, answer,
+			   timers_watch(&roster->timers, member->id, member->proc_fd, &err), &err);
 }
 
 static int prepare(struct roster *roster, struct member *member, const struct request *request,
 		   struct answer *answer)
 {
 	if (request->type == REQUEST_OUTLET || request->type == REQUEST_NO_OUTLETS)
-		return answer_outlet(&roster->timers, request, answer);
+		return answer_outlet(roster, request, answer);
 	if (!member || member->exited)
 		return -ESRCH;
 	if (request->type == REQUEST_THREAD_LIST)
 		return answer_thread_list(member, answer);
 	if (request->type == REQUEST_THREAD || request->type == REQUEST_THREAD_WITH_STAT)
 		return answer_thread(member, request, answer);
-	if (request->type == REQUEST_FUTEX)
-		return answer_futex(member, request, answer);
+	if (request->type == REQUEST_WAIT)
+		return answer_wait(member, request, answer);
 
 	auto_close int view_fd = proc_open_live_thread(member->proc_fd, NULL);
 	if (view_fd < 0)
@@ -219,7 +221,7 @@ static int prepare(struct roster *roster, struct member *member, const struct re
 	if (request->type == REQUEST_WATCH || request->type == REQUEST_LET_GO)
 		return answer_watch(roster, member, request);
 	if (request->type == REQUEST_TIME)
-		return answer_time(&roster->timers, member, request, answer);
+		return answer_time(roster, member, request, answer);
 	if (request->type == REQUEST_MAPPED_FILE)
 		return enclose(answer, files_open_mapped(view_fd, request->argument));
 	if (request->type == REQUEST_FILE)

@@ -62,6 +62,16 @@ static bool is_lone_native_process(const struct job_summary *summary)
 	       text_equal(summary->processes[0].runtime, NATIVE_RUNTIME_NAME);
 }
 
+const char *summary_lack_of_c_frames(const struct job_summary *summary)
+{
+	if (summary->counters.without_c_frames == 0)
+		return NULL;
+	if (summary->c_frames_refusal.text[0])
+		return summary->c_frames_refusal.text;
+	return "Some stacks have no C frames: they are not read in Ruby, nor in a thread that "
+	       "neither slept nor ran for long enough.";
+}
+
 const char *summary_advice(const struct job_summary *summary, const struct profile *profile)
 {
 	static const char *const if_empty[PROFILE_MODE_COUNT] = {
@@ -87,6 +97,8 @@ const char *summary_advice(const struct job_summary *summary, const struct profi
 		       "from the kernel; use a lower rate.";
 	if (summary_dropped(summary) > read / 10)
 		return "Over a tenth of the stacks could not be read, so the shares may be off.";
+	if (counters->without_c_frames > (summary->c_frames_refusal.text[0] ? 0 : read / 10))
+		return summary_lack_of_c_frames(summary);
 	if (counters->tasks_unsupported > 0)
 		return SUMMARY_NO_TASKS;
 	if (counters->lock_unsupported > 0)
@@ -243,6 +255,7 @@ static void put_samples(struct json_writer *json, const struct job_summary *summ
 	json_put_u64(json, "retries", summary->counters.retries);
 	json_put_u64(json, "truncated", summary->counters.truncated);
 	json_put_u64(json, "overflowed", summary->counters.overflowed);
+	json_put_u64(json, "without_c_frames", summary->counters.without_c_frames);
 	json_begin_object(json, "dropped");
 	for (size_t i = 0; i < DROP_REASON_COUNT; i++)
 		json_put_u64(json, reasons[i], summary->counters.dropped[i]);

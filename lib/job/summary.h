@@ -64,6 +64,7 @@ struct job_summary {
 	double cpu_budget;
 	enum engine_kind engine;
 	char engine_reason[ERROR_TEXT_SIZE]; /* why `auto` took the reader, or "" */
+	struct error c_frames_refusal;       /* a sentence, if running threads can have none */
 	struct engine_counters counters;
 
 	struct summary_process *processes;
@@ -89,6 +90,9 @@ must_check int summary_write(const struct job_summary *summary, const struct pro
 double summary_reached_hz(const struct job_summary *summary, const struct profile *profile);
 
 uint64_t summary_dropped(const struct job_summary *summary);
+
+/* A sentence on why stacks that were meant to have C frames have none; NULL if all do. */
+const char *summary_lack_of_c_frames(const struct job_summary *summary);
 
 /* A sentence for a result that would puzzle its reader, such as an empty profile; else NULL. */
 const char *summary_advice(const struct job_summary *summary, const struct profile *profile);

@@ -145,6 +145,7 @@ static const struct option_row rows[] = {
 	{ "container", .set = set_container },
 	{ "engine", .set = set_engine },
 	{ "tasks", .switch_offset = offsetof(struct options, tasks) },
+	{ "native", .switch_offset = offsetof(struct options, native) },
 	{ "locals", .switch_offset = offsetof(struct options, locals) },
 	{ "processes", .switch_offset = offsetof(struct options, view.by_process) },
 	{ "threads", .switch_offset = offsetof(struct options, view.by_thread) },
@@ -315,7 +316,8 @@ int options_parse(struct options *options, const char *text, struct error *err)
 static void settle_dump(struct options *options, uint64_t max_rate_hz)
 {
 	options->mode = PROFILE_WALL;
-	options->engine = ENGINE_READER;
+	options->engine =
+		options->native && options->engine != ENGINE_READER ? ENGINE_AUTO : ENGINE_READER;
 	options->rate_hz = (uint32_t)MIN(OPTIONS_DUMP_RATE_HZ, max_rate_hz);
 	options->duration_ns =
 		MIN(options->duration_ns ?: UINT64_MAX, OPTIONS_DUMP_SECONDS * NS_PER_SECOND);

@@ -35,6 +35,7 @@ struct options {
 	bool rate_is_chosen;
 	bool mode_is_chosen;
 	bool tasks;                      /* suspended asyncio tasks too; for wall mode */
+	bool native;                     /* Python's C frames too */
 	bool locals;                     /* each frame's variables too; for a dump */
 	const struct format_ops *format; /* NULL unless one was chosen */
 	struct format_view view;

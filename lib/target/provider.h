@@ -28,6 +28,12 @@ struct outlet_files {
 	size_t mapped_bytes;
 };
 
+/* Where a thread that is off its CPU left user mode. */
+struct thread_wait {
+	uint64_t futex; /* that it sleeps on, or 0 */
+	uint64_t sp, pc;
+};
+
 struct walk_plan;
 
 /* `process` is the provider's own name for a process. Unlike a PID, it is never reused. */
@@ -35,8 +41,8 @@ struct target_provider {
 	int (*open_process)(uint32_t process, struct target_files *ret);
 	int (*list_threads)(uint32_t process, struct pid_list *list);
 	int (*open_thread)(uint32_t process, pid_t tid, bool with_stat, struct thread_files *ret);
-	/* The futex that a thread sleeps on. -ENOENT if it sleeps on none; -EAGAIN if it runs. */
-	int (*find_futex)(uint32_t process, pid_t tid, uint64_t *ret);
+	/* -EAGAIN if the thread runs, or wants to; -ENOENT if the kernel does not say. */
+	int (*find_wait)(uint32_t process, pid_t tid, struct thread_wait *ret);
 	/* The very file that is mapped at `address`, wherever its path now leads. */
 	int (*open_mapped)(uint32_t process, uint64_t address, int *ret_fd);
 	/* A regular file that the process could read itself, by its path in its own root. */

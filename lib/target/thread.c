@@ -1,5 +1,7 @@
 #include "target/thread.h"
 
+#include <sys/syscall.h>
+
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -29,7 +31,7 @@ static uint64_t last_number(const char *status, const char *key)
 	return number;
 }
 
-bool thread_apply_schedstat(struct thread *thread, const char *text)
+static struct thread_schedstat parse_schedstat(const char *text)
 {
 	struct thread_schedstat now;
 	char *at;
@@ -37,7 +39,12 @@ bool thread_apply_schedstat(struct thread *thread, const char *text)
 	now.run_ns = strtoull(text, &at, 10);
 	now.wait_ns = strtoull(at, &at, 10);
 	now.arrivals = strtoull(at, &at, 10);
+	return now;
+}
 
+bool thread_apply_schedstat(struct thread *thread, const char *text)
+{
+	struct thread_schedstat now = parse_schedstat(text);
 	uint64_t arrivals = now.arrivals - thread->schedstat.arrivals;
 	if (arrivals > 0)
 		thread->burst_ns = (now.run_ns - thread->schedstat.run_ns) / arrivals;
@@ -132,6 +139,48 @@ bool thread_is_runnable(const struct thread *thread)
 
 	const char *state = proc_status_field(text, "State");
 	return state && state[0] == '\t' && state[1] == 'R';
+}
+
+int thread_count_turns(const struct thread *thread, uint64_t *ret)
+{
+	char text[STATUS_SIZE];
+	bool has_arrivals = thread->schedstat.arrivals > 0;
+
+	if (read_text(has_arrivals ? thread->files.schedstat_fd : thread->files.status_fd, text,
+		      sizeof(text)) < 0)
+		return -ESRCH;
+	if (has_arrivals) {
+		*ret = parse_schedstat(text).arrivals;
+		return 0;
+	}
+
+	/* These count a turn only once it is over. */
+	const char *state = proc_status_field(text, "State");
+	*ret = last_number(text, "voluntary_ctxt_switches") +
+	       last_number(text, "nonvoluntary_ctxt_switches") +
+	       (state && text_after(state, "\tR"));
+	return 0;
+}
+
+/* A system call's number and six arguments, or -1 outside one, as in a fault; then the two
+ * registers. Those of a thread that has exited are 0. */
+int thread_parse_wait(const char *text, struct thread_wait *ret)
+{
+	uint64_t words[8];
+	size_t count = 0;
+	char *at;
+
+	if (text_after(text, "running"))
+		return -EAGAIN;
+	long number = strtol(text, &at, 10);
+	while (*at == ' ' && count < ARRAY_LEN(words))
+		words[count++] = strtoull(at + 1, &at, 16);
+	if (count != (number < 0 ? 2 : ARRAY_LEN(words)) || words[count - 1] == 0)
+		return -ENOENT;
+	*ret = (struct thread_wait){ .futex = number == SYS_futex ? words[0] : 0,
+				     .sp = words[count - 2],
+				     .pc = words[count - 1] };
+	return 0;
 }
 
 uint64_t thread_sum_run_ns(pid_t pid)

@@ -60,6 +60,13 @@ void thread_close(struct thread *thread);
 /* Asks the kernel afresh. A refresh takes a woken thread for blocked until it has had a CPU. */
 bool thread_is_runnable(const struct thread *thread);
 
+/* Gives a count that rises whenever the thread has a turn on a CPU. If the thread is blocked at
+ * some moment between two equal counts, it stood still from then to the second. */
+must_check int thread_count_turns(const struct thread *thread, uint64_t *ret);
+
+/* Takes the text of a `syscall` file. Returns as a provider's `find_wait` does. */
+must_check int thread_parse_wait(const char *text, struct thread_wait *ret);
+
 /* The sum of `run_ns` over all threads that a process has or has had, in one call; 0 if it cannot
  * be told. A PID can be reused, so this may only ever be a hint. */
 uint64_t thread_sum_run_ns(pid_t pid);

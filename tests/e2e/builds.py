@@ -16,6 +16,9 @@ MUSL_PYTHON = TOOLS / "python3.11-musl/bin/python"
 DEBUG_PYTHON = TOOLS / "python-debug/usr/bin/python3.11d"
 RIVALS = (WORKLOADS / "rivals.py").read_text()
 ET_EXEC, ET_DYN = 2, 3
+ARCHIVES = {"2.7": "lib/python2.7/config/libpython2.7.a", "3.7": "lib/libpython3.7m.nolto.a",
+            "debian": "lib/python3.11/config-*/libpython3.11-pic.a"}
+SYSTEM_LIBRARIES = ("-lm", "-lz", "-lexpat")
 
 
 def home_of(version):
@@ -70,6 +73,11 @@ def drop_section_headers(path):
 def compile_c(output, *words):
     run("cc", "-o", output, *words)
     return output
+
+
+def link_statically(version, path, *flags):
+    archive = next(home_of(version).glob(ARCHIVES[version]))
+    return compile_c(path, "-fno-lto", *flags, WORKLOADS / "linked.c", archive, *SYSTEM_LIBRARIES)
 
 
 def inflate_section(path, name, size):

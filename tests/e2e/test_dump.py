@@ -105,7 +105,7 @@ def test_text_has_the_innermost_frame_first_and_short_paths(workload):
     assert "\n2 tasks: awaiting\n" in text and "(asyncio/runners.py:" in text
     done = run(PODPROF, "dump", "-p", target.pid, "--full-filenames", "-n")
     assert "/asyncio/runners.py:" in done.stdout and "awaiting\n" not in done.stdout
-    assert "only Python frames" in done.stderr
+    assert "epoll_wait" in done.stdout
 
 
 @pytest.mark.full

@@ -7,25 +7,17 @@ from subprocess import PIPE
 
 import pytest
 
-from builds import (ET_DYN, ET_EXEC, MUSL_PYTHON, RIVALS, compile_c, copy_library, copy_program,
-                    drop_section_headers, elf_type, environment, hide_symbols, home_of, refusal,
-                    section)
+from builds import (ARCHIVES, ET_DYN, ET_EXEC, MUSL_PYTHON, RIVALS, compile_c, copy_library,
+                    copy_program, drop_section_headers, elf_type, environment, hide_symbols,
+                    home_of, link_statically, refusal, section)
 from recording import OWN_PID_NAMESPACE, PODPROF
 from support import TOOLS, WORKLOADS, run
 
 full = pytest.mark.full
-ARCHIVES = {"2.7": "lib/python2.7/config/libpython2.7.a", "3.7": "lib/libpython3.7m.nolto.a",
-            "debian": "lib/python3.11/config-*/libpython3.11-pic.a"}
-SYSTEM_LIBRARIES = ("-lm", "-lz", "-lexpat")
 
 
 def versions(*others):
     return ["debian", *(pytest.param(version, marks=full) for version in others)]
-
-
-def link_statically(version, path, *flags):
-    archive = next(home_of(version).glob(ARCHIVES[version]))
-    return compile_c(path, "-fno-lto", *flags, WORKLOADS / "linked.c", archive, *SYSTEM_LIBRARIES)
 
 
 @pytest.mark.parametrize("version", versions("2.7", "3.6", "3.9", "3.12", "3.14t"))

@@ -34,8 +34,6 @@ def record_briefly(pid, flags, **options):
     ("--tasks", "wall time"),
     ("-m memory", "memory growth at 1000 Hz"),
     ("-r 99 -m memory", "memory growth at 99 Hz"),
-    ("-n", "only Python frames are read"),
-    ("--native", "only Python frames are read"),
 ])
 def test_a_flag_chooses_what_is_sampled(asleep, flags, said):
     assert said in record_briefly(asleep, flags).stderr
@@ -52,6 +50,7 @@ def test_a_flag_chooses_what_is_sampled(asleep, flags, said):
     ("-t", r"^thread \(\d+\): MainThread;"),
     ("--threads --subprocesses", r"^process \d+:.*;thread \("),
     ("-st", r"^process \d+:.*;thread \("),
+    ("-n", r"sleeper \(\S+\);.*clock_nanosleep"),
     ("--states", r";\[blocked\] \d+$"),
 ])
 def test_a_flag_chooses_what_is_written(asleep, flags, line):

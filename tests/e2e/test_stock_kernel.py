@@ -1,5 +1,6 @@
 """On Debian's own kernel, in a virtual machine: Yama, cgroup v2 alone, and an older verifier."""
 import json
+import re
 
 import pytest
 
@@ -7,7 +8,7 @@ from lab.containers import Container, make_bundle, new_id
 from lab.machine import Machine
 from native_programs import build
 from recording import PODPROF, Profile
-from support import wait_for
+from support import WORKLOADS, wait_for
 
 pytestmark = [pytest.mark.full, pytest.mark.unsanitized("no report would leave the machine")]
 
@@ -104,6 +105,16 @@ def test_the_verifier_accepts_the_program_for_timers(machine, web):
     profile = record(machine, "--engine", "kernel", "-p", web.pid, *SHORT)
     assert profile.summary["engine"] == "kernel"
     assert_is_churn(profile)
+
+
+def test_the_verifier_accepts_the_copying_of_c_stacks(machine):
+    set_kernel(machine)
+    pid = machine.shell(f"python3 -S {WORKLOADS}/woven.py sort >/tmp/woven 2>&1 & "
+                        "until [ -s /tmp/woven ]; do sleep 0.2; done; echo $!").stdout.strip()
+    profile = record(machine, "--native", "--engine", "kernel", "-p", pid, *SHORT)
+    machine.run("sh", "-c", f"kill {pid}")
+    assert any(re.search("key compresses .*deflate", " ".join(frame.function for frame in stack))
+               for stack in profile.stacks)
 
 
 def test_the_verifier_accepts_the_program_for_page_faults(machine):

@@ -131,7 +131,7 @@ static const struct parse_case refusals[] = {
 	{ "dur=1m", "did you mean duration?" },
 	{ "soon", "unknown option \"soon\"; the options are duration, rate" },
 	{ "false", "for example, write 30s" },
-	{ "native", "unknown option \"native\"" },
+	{ "nativ", "did you mean native?" },
 	{ "engine=ebpf", "the engines are auto, kernel and reader" },
 	{ "output=/tmp/x.svg", "unknown option \"output\"" },
 	{ "mode=heap", "unknown mode \"heap\"; the modes are cpu, wall, gil and memory" },

@@ -1,6 +1,7 @@
 #include "support/unit.h"
 
 #include <stdio.h>
+#include <sys/syscall.h>
 
 #include "target/thread.h"
 
@@ -55,7 +56,40 @@ static void check_state(void **state)
 	assert_string_equal(thread.name, "web");
 }
 
+static const struct wait_case {
+	const char *name;
+	long number;
+	const char *rest;
+	int result;
+	struct thread_wait wait;
+} waits[] = {
+	{ "on a futex",
+	  SYS_futex,
+	  " 0xa0 0x1 0x2 0x3 0x4 0x5 0x7f00 0x40\n",
+	  0,
+	  { 0xa0, 0x7f00, 0x40 } },
+	{ "in another call",
+	  SYS_read,
+	  " 0xa0 0x1 0x2 0x3 0x4 0x5 0x7f00 0x40\n",
+	  0,
+	  { 0, 0x7f00, 0x40 } },
+	{ "stopped outside any call", -1, " 0x7f00 0x40\n", 0, { 0, 0x7f00, 0x40 } },
+	{ "exited", -1, " 0x0 0x0\n", -ENOENT, { 0 } },
+	{ "cut short", SYS_read, " 0xa0 0x1\n", -ENOENT, { 0 } },
+};
+
+static void check_wait(void **state)
+{
+	const struct wait_case *c = *state;
+	struct thread_wait wait = { 0 };
+	char text[256];
+
+	snprintf(text, sizeof(text), "%ld%s", c->number, c->rest);
+	assert_int_equal(thread_parse_wait(text, &wait), c->result);
+	assert_memory_equal(&wait, &c->wait, sizeof(wait));
+}
+
 int main(void)
 {
-	return run_rows(cases, check_state);
+	return run_rows(cases, check_state) + run_rows(waits, check_wait);
 }

@@ -1,0 +1,25 @@
+/* The C frames of a process that has an interpreter, and those of any process in wall mode.
+ *
+ * In wall mode the ticks share out all the time. A thread that is at work gets the stack of its
+ * latest perf event, which is a fair draw from its CPU time; a blocked one is read as it sleeps. */
+#pragma once
+
+#include "engine/sampler.h"
+
+/* NULL if the process's stacks have no C frames. */
+struct code_map *c_frames_map(const struct sampled_process *process);
+
+/* Unwinds the `len` bytes that the BPF program sent after a sample. Returns the stack pointer. */
+uint64_t c_frames_take(struct sampler *sampler, struct sampled_process *process,
+		       const struct walk_c_stack *sent, size_t len);
+
+/* Names the sampler's C half, woven with its raw stack if `has_raw`. Returns as names_add_stack. */
+must_check int c_frames_name(struct sampler *sampler, struct sampled_process *process, bool has_raw,
+			     struct named_stack *ret);
+
+/* Whether a dump should let this tick pass, since a running thread's first event is yet to come. */
+bool c_frames_are_awaited(const struct sampler *sampler, const struct sampled_process *process);
+
+/* The stack for a tick of wall mode that has found the thread in this state. */
+must_check int c_frames_choose(struct sampler *sampler, const struct sampled_thread *thread,
+			       enum profile_state state, struct named_stack *ret);
