@@ -94,6 +94,7 @@ def measure_body(code, iseq)
   member("body.label", inner, 128) { string_at?(_1, block.label) }
   member("body.base_label", inner, 128) { string_at?(_1, block.base_label) }
   member("body.path", inner, 128) { |at| string_at?(at, block.path) || string_at?(word(at + 16), block.path) }
+  member("body.parent", inner, 256) { _1 == code_of(iseq.to_enum(:each_child).first) }
   member("body.method", inner, 256) { _1 == code }
   line = iseq.first_lineno
   stored = member("body.first_line", body, 128, step: 4) { [line, 2 * line + 1].include?(_1) }

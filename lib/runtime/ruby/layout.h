@@ -43,7 +43,7 @@ struct ruby_layout {
 	} thread;
 	struct {
 		uint32_t id, pthread;
-		uint32_t thread; /* where Ruby's threads can share the kernel's */
+		uint32_t thread; /* its only one, or 0; absent where none is ever shared */
 	} native;
 	struct {
 		uint32_t stack, stack_size, frame, thread;
@@ -62,7 +62,8 @@ struct ruby_layout {
 		uint32_t line_shift; /* bits, of that number */
 		uint32_t lines, line_count, line_index;
 		uint32_t line_size; /* of one of those */
-		uint32_t method;    /* the code that a block is written in */
+		uint32_t parent;    /* the code that this is written, or evaluated, in */
+		uint32_t method;    /* the outermost of those */
 	} body;
 	struct {
 		uint32_t id_shift; /* bits, in a packed description of a call */
@@ -89,7 +90,7 @@ struct ruby_layout {
 	} value;
 	/* How this version writes a backtrace. */
 	struct {
-		bool hides_rescue;   /* a rescue or ensure clause is part of its method */
+		bool hides_rescue;   /* a clause is part of its method; eval takes its name */
 		bool hides_internal; /* a built-in method written in Ruby passes for one in C */
 	} style;
 };

@@ -8,8 +8,11 @@ enum code_type {
 	CODE_BLOCK = 2,
 	CODE_RESCUE = 4,
 	CODE_ENSURE = 5,
+	CODE_EVAL = 6,
 	CODE_LAST = 8,
 };
+
+#define MAX_EVAL_NESTING 32
 
 /* A definition starts with its type, which is 0 for a method in Ruby. */
 #define DEFINITION_TYPE_MASK 0xf
@@ -19,12 +22,29 @@ uint64_t ruby_hash(const char *text)
 	return hash_bytes(text, strlen(text), 0);
 }
 
+/* The body whose label a backtrace shows for this one. */
+static uint64_t find_namesake(const struct ruby_image *image, uint64_t body)
+{
+	const struct ruby_layout *layout = image->layout;
+
+	for (int nesting = 0; layout->style.hides_rescue && nesting < MAX_EVAL_NESTING; nesting++) {
+		uint32_t type = ruby_int(image, body + layout->body.type);
+		uint64_t parent = ruby_word(image, body + layout->body.parent);
+
+		if (!parent || (type != CODE_EVAL && type != CODE_RESCUE && type != CODE_ENSURE))
+			break;
+		body = ruby_word(image, parent + layout->code.body);
+	}
+	return body;
+}
+
 static int read_labels(const struct ruby_image *image, uint64_t body, struct ruby_routine *code,
 		       struct ruby_routine_text *text)
 {
 	const struct ruby_layout *layout = image->layout;
-	uint64_t label = ruby_word(image, body + layout->body.label);
-	uint64_t base_label = ruby_word(image, body + layout->body.base_label);
+	uint64_t namesake = find_namesake(image, body);
+	uint64_t label = ruby_word(image, namesake + layout->body.label);
+	uint64_t base_label = ruby_word(image, namesake + layout->body.base_label);
 	uint64_t path = ruby_word(image, body + layout->body.path);
 	char base[RUBY_TEXT_SIZE];
 

@@ -67,11 +67,20 @@ static bool describe(const struct ruby_image *image, uint64_t address, struct ru
 	return true;
 }
 
+static bool has_own_native(const struct ruby_image *image, const struct ruby_thread *thread)
+{
+	uint32_t owner = image->layout->native.thread;
+
+	return thread->id && (owner == RUBY_ABSENT ||
+			      ruby_word(image, thread->native + owner) == thread->address);
+}
+
 static int note(struct ruby_threads *threads, const struct ruby_thread *thread)
 {
 	threads->newest = *thread;
 	if (thread->address == threads->main.address)
 		return 0;
+	threads->may_move |= !has_own_native(threads->image, thread);
 	if (!thread->id)
 		return ruby_addresses_add(&threads->parked, thread->address);
 
@@ -119,7 +128,7 @@ static bool is_unchanged(const struct ruby_threads *threads)
 	uint64_t last = ruby_word(image, ractor + image->ractor.threads + sizeof(uint64_t));
 	struct ruby_thread newest;
 
-	return threads->parked.count == 0 && threads->ractors.count == 1 &&
+	return !threads->may_move && threads->ractors.count == 1 &&
 	       ruby_word(image, ractor + image->ractor.next) ==
 		       image->vm + image->layout->vm.ractors &&
 	       describe(image, last - image->layout->thread.next, &newest) &&
@@ -140,6 +149,7 @@ int ruby_threads_update(struct ruby_threads *threads, uint64_t now_ns)
 
 	threads->listed_ns = now_ns;
 	threads->parked.count = threads->ractors.count = 0;
+	threads->may_move = false;
 	table_clear(&threads->others);
 	list_main(threads);
 	for (uint64_t node = ruby_word(image, head);
@@ -172,9 +182,8 @@ int ruby_threads_find(const struct ruby_threads *threads, const struct thread *t
 		      struct ruby_thread *ret)
 {
 	const struct ruby_image *image = threads->image;
-	const typeof(image->layout->native) *layout = &image->layout->native;
 	const struct ruby_thread *listed = ruby_threads_recall(threads, thread);
-	uint8_t native[2 * THREAD_SIZE];
+	int32_t id;
 
 	if (!listed)
 		return -ENXIO;
@@ -182,13 +191,11 @@ int ruby_threads_find(const struct ruby_threads *threads, const struct thread *t
 		return ruby_thread_read(image, listed->address, ret);
 
 	/* Any other may have ended and left its memory to a successor, or have moved. */
-	bool is_shared = layout->thread != RUBY_ABSENT;
-	int r = target_read(image->target, listed->native, native,
-			    (is_shared ? layout->thread : layout->id) + sizeof(uint64_t));
-	if (r < 0 || field_i32(native, layout->id) != thread->inner_tid)
+	int r = target_read(image->target, listed->native + image->layout->native.id, &id,
+			    sizeof(id));
+	if (r < 0 || id != thread->inner_tid)
 		return r == -ESRCH ? r : -ENXIO;
-	r = ruby_thread_read(image, is_shared ? field_u64(native, layout->thread) : listed->address,
-			     ret);
+	r = ruby_thread_read(image, listed->address, ret);
 	return r == 0 && ret->native != listed->native ? -ENXIO : r;
 }
 

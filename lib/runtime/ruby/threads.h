@@ -30,6 +30,7 @@ struct ruby_threads {
 	uint32_t main_ids[PTHREAD_LIBRARIES];
 	struct table others; /* by ID */
 	struct ruby_thread newest;
+	bool may_move;                /* one of them has no thread of the kernel's to itself */
 	struct ruby_addresses parked; /* threads that are on none of the kernel's */
 	struct ruby_addresses ractors;
 };
