@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #define FROZEN "<frozen "
+#define RUBY_BUILT_IN "<internal:"
 
 struct folder {
 	const char *name;
@@ -34,20 +35,63 @@ static const char *after_python_folder(const char *path)
 	return text_after(version + len, "/") ?: text_after(version + len, "t/");
 }
 
+/* Returns what follows "ruby/3.4.0/", or NULL. */
+static const char *after_ruby_folder(const char *path)
+{
+	const char *version = text_after(path, "ruby/");
+	size_t len = version ? strspn(version, "0123456789.") : 0;
+
+	return len < strlen("3.4.0") ? NULL : text_after(version + len, "/");
+}
+
+/* An installed gem's folder ends in a version, or a commit. An application's own gems have none. */
+static const char *after_gem_folder(const char *path)
+{
+	const char *from_git = text_after(path, "bundler/gems/");
+	const char *gem = from_git ?: text_after(path, "gems/");
+	const char *end = gem ? strchr(gem, '/') : NULL;
+	bool is_installed = from_git;
+
+	if (!end)
+		return text_after(path, "vendor_ruby/");
+	for (const char *at = gem; at < end; at++)
+		is_installed |= at[0] == '-' && at[1] >= '0' && at[1] <= '9';
+	if (!is_installed)
+		return NULL;
+
+	const char *library = strstr(end, "/lib/");
+	return library ? library + strlen("/lib/") : gem;
+}
+
+static const char *after_package_folder(const char *path)
+{
+	const char *rest = text_after(path, "site-packages/") ?: text_after(path, "dist-packages/");
+
+	return rest ?: after_gem_folder(path);
+}
+
+static const char *after_standard_folder(const char *path)
+{
+	const char *library = text_after(path, "lib/") ?: text_after(path, "lib64/");
+
+	if (!library)
+		return NULL;
+	return after_python_folder(library) ?: after_ruby_folder(library);
+}
+
 /* The innermost library folder counts, since site-packages lies inside the standard library's. */
 enum origin origin_of(const char *path, const char **ret_short)
 {
-	enum origin kind = text_after(path, FROZEN) ? ORIGIN_STANDARD : ORIGIN_APPLICATION;
+	bool is_built_in = text_after(path, FROZEN) || text_after(path, RUBY_BUILT_IN);
+	enum origin kind = is_built_in ? ORIGIN_STANDARD : ORIGIN_APPLICATION;
 
 	*ret_short = path;
 	for (const char *at = path; *at != '\0'; at++) {
 		if (at != path && at[-1] != '/')
 			continue;
 
-		const char *package =
-			text_after(at, "site-packages/") ?: text_after(at, "dist-packages/");
-		const char *library = text_after(at, "lib/") ?: text_after(at, "lib64/");
-		const char *rest = library ? after_python_folder(library) : package;
+		const char *package = after_package_folder(at);
+		const char *rest = package ?: after_standard_folder(at);
 
 		if (rest && *rest != '\0') {
 			*ret_short = rest;
