@@ -22,9 +22,9 @@ static const struct {
 	const char *key, *words;
 } readings[] = {
 	[DUMP_READ] = { "read", "" },
-	[DUMP_NO_FRAMES] = { "no-frames", "runs no Python code" },
+	[DUMP_NO_FRAMES] = { "no-frames", "runs no interpreted code" },
 	[DUMP_UNREADABLE] = { "unreadable",
-			      "its stack could not be read, or it runs no Python code" },
+			      "its stack could not be read, or it runs no interpreted code" },
 	[DUMP_EXITED] = { "exited", "has exited" },
 };
 
