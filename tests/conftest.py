@@ -11,6 +11,7 @@ pytest_plugins = [
     "sanitizer.reports",
     "recording",
     "builds",
+    "rubies",
     "agent_fixtures",
     "hook_fixtures",
     "installing",

@@ -21,6 +21,8 @@ SERVERS = {
               f"--http-socket={ADDRESS}", f"--wsgi-file={FOLDER}/shop.py"),
     "mod_wsgi": ("/apache/usr/sbin/apache2", "-DFOREGROUND", "-d", "/tmp", "-f",
                  f"{FOLDER}/httpd.conf"),
+    "puma": ("puma", "--workers=2", "--threads=2:2", "--quiet", f"--bind=tcp://{ADDRESS}",
+             f"{FOLDER}/shop.ru"),
     **{kind: ("python3", f"{FOLDER}/plain.py", kind)
        for kind in ("asyncio", "gevent", "pool", "celery")},
 }
