@@ -96,17 +96,21 @@ static size_t without_start(const struct weave_halves *halves)
 	return depth;
 }
 
-/* With no call placed, only the C frames before the first that may be a loop are surely callees. */
-static void add_callees(const struct weave_halves *halves, struct woven_stack *stack)
+/* With no call placed, only the C frames before the first that may be a loop are surely callees.
+ * Returns whether those are known to be all. */
+static bool add_callees(const struct weave_halves *halves, struct woven_stack *stack)
 {
 	const enum c_role *roles = halves->roles;
 	size_t count = 0;
 
 	while (count < halves->c->depth && roles[count] != C_LOOP && roles[count] != C_NAMELESS)
 		count++;
-	if (count == halves->c->depth || roles[count] != C_LOOP)
+
+	bool are_all = count < halves->c->depth && roles[count] == C_LOOP;
+	if (!are_all)
 		add(stack, STRAND_GAP, 0);
 	add_c_frames(halves, count, 0, stack);
+	return are_all;
 }
 
 static void mark_root(struct woven_stack *stack)
@@ -137,11 +141,10 @@ void weave(const struct weave_halves *halves, struct woven_stack *ret)
 		add(ret, STRAND_OWN, i);
 	}
 
-	if (last_loop == NOWHERE) {
-		add_callees(halves, ret);
+	if (last_loop != NOWHERE)
+		add_c_frames(halves, last_loop, 0, ret);
+	else if (!add_callees(halves, ret))
 		return;
-	}
-	add_c_frames(halves, last_loop, 0, ret);
 	if (!is_rooted && !own->truncated)
 		mark_root(ret);
 }

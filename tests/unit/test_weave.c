@@ -28,7 +28,7 @@ static struct weave_case {
 	{ "a cut among the start's frames loses nothing", "~--!a", "", "2", "Aa" },
 	{ "a cut among a host's frames is marked", "~a-!b", "", "2", "#aAb" },
 	{ "a cut before any loop is marked where it is", "~ab", "", "x=x", "ABC#ab" },
-	{ "a cut at the loop leaves its callees whole", "~!-a", "", "x=", "ABa" },
+	{ "a cut at the loop leaves its callees whole", "~!-a", "", "x=", "#ABa" },
 	{ "a first frame that cannot be left", "~_", "", "x", "A#_" },
 	{ "calls out of order are passed over", "__!a!b", "", "42", "aABb" },
 
@@ -42,7 +42,7 @@ static struct weave_case {
 	{ "names pair off from the inside of a cut", "~!a!b", "", "uuuu", "#ABCaDb" },
 	{ "a named loop comes before its frame", "__!a!b!", "", "uu", "AaBb" },
 	{ "a greenlet leaves its parent's loops", "__!!g!a!--b", "", "uu", "gAaBb" },
-	{ "with a loop's name missing, only callees are shown", "__?a!-b", "", "uu", "ABb" },
+	{ "with a loop's name missing, only callees are shown", "__?a!-b", "", "uu", "#ABb" },
 	{ "with no names, only sure callees are shown", "___?a??b", "", "uu", "AB#b" },
 };
 
