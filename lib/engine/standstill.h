@@ -2,7 +2,7 @@
  * counts only if the thread has had no turn on a CPU by the end.
  *
  * The kernel tells just two of its registers, so a frame that is found through another ends the
- * stack, unless a callee has saved that one. */
+ * stack, unless a callee has saved that one or it can be inferred (prologue.h). */
 #pragma once
 
 #include "engine/mixer.h"

@@ -156,6 +156,8 @@ def test_memory_mode_names_the_c_that_touches_new_pages(woven, sample):
     assert outlines(profile, "inflate")["<module> grows forever keeps inflate"] > 0, profile.stacks
 
 
+# 3.15 is built with frame pointers.
+@pytest.mark.parametrize("python", pythons("3.8", "3.10", "3.12", "3.14t", "3.15"))
 def test_a_blocked_thread_is_woven_too(woven, python):
     pid = woven("blocked", python=python)
     wait_for(lambda: dump(pid, "--native")[0][1][-1]["function"].endswith("read"), "it to wait")
@@ -287,9 +289,18 @@ def blocked_in(pid, function):
     return find()[0]
 
 
-def test_a_blocked_stack_that_needs_a_frame_pointer_is_marked(started, tmp_path):
-    program = compile_c(tmp_path / "framed", "-O0", "-pthread", WORKLOADS / "callers.c")
-    assert blocked_in(started(program).pid, "c_waits")[:2] == ["[truncated]", "c_waits"]
+@pytest.mark.parametrize("flags", ["-O2 -fstack-clash-protection", pytest.param("-O0", marks=full)])
+def test_blocked_stacks_with_frame_pointers_are_whole_or_marked(started, tmp_path, flags):
+    program = compile_c(tmp_path / "framed", *flags.split(), "-fno-omit-frame-pointer",
+                        "-fno-optimize-sibling-calls", "-pthread", WORKLOADS / "framed.c")
+    pid = started(program).pid
+    wait_for(lambda: all(task.joinpath("stat").read_text().split()[2] == "S"
+                         for task in Path(f"/proc/{pid}/task").iterdir()), "all to wait")
+
+    assert {" ".join(name for name in names(frames) if re.match(r"c_|\[|main$", name))
+            for _, frames in dump(pid)} == {
+        "main", "c_thread c_bare", "c_thread c_saving", "c_thread c_128", "c_thread c_large",
+        "[truncated] c_grown"}
 
 
 @full

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "runtime/native/expression.h"
+#include "runtime/native/prologue.h"
 #include "symbols/symbols.h"
 
 #define WORD sizeof(uint64_t)
@@ -201,20 +202,39 @@ static bool is_plausible(const struct walker *walker, struct native_frame callee
 	       code_map_find(walker->map, caller.pc);
 }
 
+static bool infer_pointer(struct walker *walker, struct native_frame frame)
+{
+	const struct target *target = walker->copy->rest;
+	struct prologue_frame place = { frame.pc, frame.sp, !walker->is_interrupted };
+	uint64_t fp;
+
+	if (!target || registers_get(&walker->registers, REGISTER_FP, &fp) ||
+	    !prologue_find_pointer(walker->map, target, place, &fp))
+		return false;
+	registers_set(&walker->registers, REGISTER_FP, fp);
+	return true;
+}
+
 void unwind(struct code_map *map, const struct registers *registers, const struct stack_copy *copy,
 	    struct native_stack *ret)
 {
 	struct walker walker = { map, copy, *registers, true };
 	enum step result = STEP_TAKEN;
+	size_t sure_depth = UNWIND_MAX_DEPTH;
 
 	for (ret->depth = 0; result == STEP_TAKEN && ret->depth < UNWIND_MAX_DEPTH;) {
 		struct native_frame *frame = &ret->frames[ret->depth++];
 		bool was_interrupted = walker.is_interrupted;
 
 		*frame = current_frame(&walker);
+		if (infer_pointer(&walker, *frame))
+			sure_depth = MIN(sure_depth, ret->depth);
 		result = step(&walker, frame);
 		if (result == STEP_TAKEN && !is_plausible(&walker, *frame, was_interrupted))
 			result = STEP_FAILED;
 	}
 	ret->truncated = result != STEP_AT_ROOT;
+	/* A frame pointer that was inferred is believed only if it leads all the way. */
+	if (ret->truncated)
+		ret->depth = MIN(ret->depth, sure_depth);
 }
