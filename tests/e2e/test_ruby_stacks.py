@@ -11,8 +11,8 @@ from rubies import (PROGRAMS, VERSIONS, bare, dump, installed_ruby, is_true_of_c
                     percent)
 from support import ROOT, run, wait_for
 
-# conda-forge's 3.2 is built without it.
-WITH_YJIT = ["3.1 --yjit", "3.3 --yjit", "3.4 --yjit", "4.0 --yjit"]
+# conda-forge's 3.2 is built without one.
+WITH_JIT = ["3.1 --yjit", "3.3 --yjit", "3.4 --yjit", "4.0 --yjit", "4.0 --zjit"]
 
 
 def as_backtrace(thread, expected):
@@ -27,17 +27,16 @@ def as_backtrace(thread, expected):
     return frames
 
 
-@on_rubies(*VERSIONS, *WITH_YJIT)
+@on_rubies(*VERSIONS, *WITH_JIT)
 def test_each_thread_has_its_name_its_inner_id_and_its_own_backtrace(started, ruby):
     target = started(*OWN_PID_NAMESPACE, *ruby, PROGRAMS / "held.rb")
     expected = json.loads(target.line)
 
     process = max(dump(target.pid, "-s"), key=lambda each: len(each["threads"]))
     threads = {thread["name"]: thread for thread in process["threads"]}
-    about = "print RUBY_VERSION, ' ', RUBY_DESCRIPTION.include?('+YJIT')"
-    version, has_yjit = run(*ruby, "-e", about).stdout.split()
-    assert process["runtime"] == f"CRuby {version}"
-    assert (has_yjit == "true") == ("--yjit" in ruby)
+    description = run(*ruby, "--version").stdout
+    assert process["runtime"] == "CRuby " + re.match(r"ruby ([\d.]+)", description)[1]
+    assert ("JIT" in description) == ruby[-1].endswith("jit")
     for name, own in expected.items():
         assert threads[name]["id"] == own["id"]
         assert as_backtrace(threads[name], own["frames"]) == own["frames"], name
@@ -84,6 +83,13 @@ def test_a_reused_address_never_keeps_its_old_name(ruby_scene, record, ruby, lif
     assert len(set(calls)) > 3
     for caller, made, file in calls:
         assert (caller, file) == (f"caller_{int(made[5:]) % 3}", f"{made}.rb")
+
+
+@on_rubies()
+def test_memory_mode_blames_the_method_that_grows(ruby_scene, record, ruby):
+    profile = record("-p", ruby_scene(ruby, "leak").pid, "-m", "memory", samples=10)
+
+    assert percent(profile, "hoard") > 70
 
 
 @on_rubies()

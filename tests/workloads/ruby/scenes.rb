@@ -65,6 +65,15 @@ def without_gvl
   sleep
 end
 
+def hoard(kept) = kept << "x" * 200_000
+
+def leak
+  kept = []
+  puts "leaking"
+  1000.times { hoard(kept); spin_for(0.005) }
+  sleep
+end
+
 def ractors
   Warning[:experimental] = false
   Ractor.new { Thread.current.name = "spinner"; spin }
