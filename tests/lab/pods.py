@@ -16,6 +16,13 @@ def pack_app_image(archive, **config):
     return archive
 
 
+def pack_image(archive, name, *layers):
+    """The application's root file system, with these folders on top."""
+    run(ROOT / "deploy/image/pack", archive, name, json.dumps({"Env": ["PATH=/usr/bin:/bin"]}),
+        TOOLS / "app-root", *layers)
+    return archive
+
+
 def container(name, *command):
     return {
         "name": name, "image": APP_IMAGE, "imagePullPolicy": "Never", "command": command,
