@@ -1,0 +1,81 @@
+#!/usr/bin/python3
+"""What a sample of Ruby costs, beside rbspy, and how many of its stacks never existed.
+
+The profiler and its target each have a CPU of their own. docs/ruby.md has the method.
+"""
+import os
+import signal
+import statistics
+
+import harness
+import trial
+from plain_agent import cpu_seconds
+from profilers import PEERS, READER, Output, Profiler, read_stacks
+from rubies import PROGRAMS, installed_ruby, is_true_of_churn
+from subjects import PROFILER_CPU, TARGET_CPU, Target, started
+from support import wait_for
+
+WORKLOADS = ("split.rb 40 0", "split.rb 40 64", "library_mix.rb", "churn.rb")
+
+
+class Rbspy(Profiler):
+    start_seconds = 0.5
+    announcement = "rbspy is recording"
+
+    def __init__(self, pauses):
+        self.pauses = pauses
+        self.name = "rbspy" if pauses else "rbspy-nonblocking"
+
+    def argv(self, pid, rate, family):
+        return [PEERS / "rbspy", "record", "--silent", "-p", pid, "-r", rate, "-o", "collapsed",
+                "-f", "stacks", "--raw-file", "raw", *["--nonblocking"] * (not self.pauses)]
+
+    def read(self, folder, said):
+        lines = (folder / "stacks").read_text(errors="replace").splitlines()
+        stacks = read_stacks(lines, r"(.*?)(?: \[c function\])? - .*")
+        return Output(stacks, stacks.total(), 0)
+
+
+PROFILERS = (READER, Rbspy(pauses=False), Rbspy(pauses=True))
+
+
+def take_turns(workload, options):
+    """Each profiler's trials."""
+    program, *arguments = workload.split()
+    trials = {each: [] for each in PROFILERS}
+    with started([installed_ruby(options.ruby), PROGRAMS / program, *arguments],
+                 TARGET_CPU) as process:
+        wait_for(lambda: cpu_seconds(process.pid) > 0.5, f"{workload} to be at work")
+        for _ in range(options.rounds):
+            for each in PROFILERS:
+                trials[each] += trial.run([each], Target(process.pid), options.rate,
+                                          options.seconds, options.directory)
+    return trials
+
+
+def impossible_percent(trials):
+    stacks = [item for each in trials for item in each.output.stacks.items()]
+    return (100 * sum(count for stack, count in stacks if not is_true_of_churn(stack))
+            / sum(count for _, count in stacks))
+
+
+def measure(report, options):
+    os.sched_setaffinity(0, {PROFILER_CPU})
+    # In a background job SIGINT is ignored, and the profilers would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for workload in WORKLOADS:
+        print(f"{workload}, on Ruby {options.ruby} at {options.rate} Hz")
+        costs = {}
+        for profiler, trials in take_turns(workload, options).items():
+            costs[profiler] = statistics.median(1e6 * each.cores / each.samples_per_second
+                                                for each in trials)
+            report.figure(f"{profiler.name}: CPU for a sample", costs[profiler], "us")
+            if workload == "churn.rb":
+                report.figure(f"{profiler.name}: impossible stacks", impossible_percent(trials),
+                              "%", at_most=1 if profiler.is_ours else None)
+        ours = costs.pop(READER)
+        report.figure("as a part of the cheaper rbspy's", ours / min(costs.values()),
+                      at_most=None if workload == "churn.rb" else 0.333)
+
+
+harness.main(measure, ruby="3.4", rate=1000, seconds=3.0, rounds=3)
