@@ -58,7 +58,7 @@ static uint32_t next_state(char **line)
 static void add_line(struct profile *profile, char *line)
 {
 	struct profile_sample sample = { .stack = PROFILE_NO_STACK };
-	struct profile_thread thread;
+	struct profile_thread thread = { 0 };
 
 	sample.count = next_number(&line);
 	sample.weight = next_number(&line);
@@ -69,7 +69,7 @@ static void add_line(struct profile *profile, char *line)
 	thread.command = next_string(profile, &line);
 	must(profile_add_thread(profile, thread, &sample.thread));
 	while (line) {
-		struct profile_frame frame;
+		struct profile_frame frame = { 0 };
 		uint32_t number = 0;
 
 		frame.function = next_string(profile, &line);
