@@ -91,10 +91,7 @@ int policy_parse(const char *text, size_t len, struct policy *ret, struct error 
 	if (!policy.text)
 		return error_no_memory(err);
 
-	/* A lone CR ends a line too, or a comment would swallow the settings after it. */
-	for (char *end = policy.text; (end = strchr(end, '\r')); end++)
-		*end = end[1] == '\n' ? ' ' : '\n';
-
+	text_plain_lines(policy.text);
 	char *lines = (char *)text_after(policy.text, BYTE_ORDER_MARK) ?: policy.text;
 	for (size_t number = 1; lines; number++) {
 		int r = parse_line(strsep(&lines, "\n"), &policy, err);

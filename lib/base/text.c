@@ -104,6 +104,7 @@ bool text_equal(const char *a, const char *b)
 }
 
 #define SPACE " \t\r\n"
+#define NO_BREAK_SPACE "\u00a0"
 #define QUOTES "\"'"
 
 bool text_is_word(const char *text, const char *word)
@@ -121,6 +122,14 @@ char *text_trim(char *text)
 	for (size_t len = strlen(text); len > 0 && strchr(SPACE, text[len - 1]); len--)
 		text[len - 1] = '\0';
 	return text;
+}
+
+void text_plain_lines(char *text)
+{
+	for (char *at = text; (at = strchr(at, '\r')); at++)
+		*at = at[1] == '\n' ? ' ' : '\n';
+	for (char *at = text; (at = strstr(at, NO_BREAK_SPACE));)
+		memset(at, ' ', strlen(NO_BREAK_SPACE));
 }
 
 char *text_unwrap(char *text)

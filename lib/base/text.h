@@ -37,6 +37,9 @@ bool text_is_word(const char *text, const char *word);
 char *text_trim(char *text);
 char *text_unwrap(char *text);
 
+/* For a file of settings, in place: each line ends with LF, and a no-break space is plain ones. */
+void text_plain_lines(char *text);
+
 /* Returns what follows `prefix`, or NULL if `text` does not start with it. */
 const char *text_after(const char *text, const char *prefix);
 

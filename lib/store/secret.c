@@ -74,11 +74,27 @@ static int read_folder(int folder_fd, const char *const *names, struct buffer *v
 	return 0;
 }
 
+/* As in a shell, a comment starts at a # that follows a space, outside quotes. */
+static void cut_comment(char *line)
+{
+	char quote = '\0';
+
+	for (char *at = line; *at; at++) {
+		if (*at == quote)
+			quote = '\0';
+		else if (!quote && (*at == '"' || *at == '\''))
+			quote = *at;
+		else if (!quote && isblank((unsigned char)*at) && at[1] == '#')
+			at[1] = '\0';
+	}
+}
+
 /* Takes AWS's credentials file, an env file and a shell's `export NAME="VALUE"` alike. */
 static void read_line(char *line, const char *const *names, struct buffer *values, size_t count)
 {
 	if (text_after(line, "export "))
 		line += strlen("export ");
+	cut_comment(line);
 	const char *name = strsep(&line, "=:");
 
 	for (size_t i = 0; line && i < count; i++)
@@ -106,8 +122,10 @@ static int read_lines(int fd, const char *section, const char *const *names, str
 	if (r < 0)
 		return r;
 
+	if (text.len > 0)
+		text_plain_lines(text.data);
 	for (char *rest = text.data; rest;) {
-		char *line = text_trim(strsep(&rest, "\r\n"));
+		char *line = text_trim(strsep(&rest, "\n"));
 
 		if (*line == '[') {
 			counts = opens_section(line, section);

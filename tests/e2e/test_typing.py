@@ -132,6 +132,7 @@ def test_an_annotation_that_does_nothing_is_pointed_out(agent, runc):
 @pytest.mark.parametrize("config, logged", [
     ("GRANT = 'None'\r\n", "grant = none"),
     ("# old Mac\rgrant = none\r", "grant = none"),
+    ("grant\u00a0=\u00a0none", "grant = none"),
     ("grant_namespaces = shop", "did you mean grant-namespaces?"),
     ("grant = anotated", "did you mean annotated?"),
     ("grant = yes", "none, annotated and all"),
@@ -161,6 +162,7 @@ KEYS = "aws_access_key_id = {0}\naws_secret_access_key = {1}\n"
 
 @pytest.mark.parametrize("template", [
     "[profile default]\n" + KEYS, KEYS.replace("\n", "\r"), KEYS.replace(" =", ":"),
+    KEYS.replace("\n", "  # checked\n"), KEYS.replace(" ", "\u00a0"),
 ])
 def test_a_credentials_file_in_another_dress(upload_with, mock_s3, template):
     assert upload_with(template).returncode == 0 and len(mock_s3.objects) == 1
