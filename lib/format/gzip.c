@@ -9,6 +9,7 @@
 
 #define WINDOW_BITS_FOR_GZIP (MAX_WBITS + 16)
 #define DEFAULT_MEMORY_LEVEL 8
+#define MAX_UNMEASURED (32 * MIB)
 
 struct gzip {
 	z_stream deflater;
@@ -102,6 +103,48 @@ static int expand_some(z_stream *inflater, size_t len, struct error *err)
 	return 0;
 }
 
+/* Gives the size of the whole output, or a little over `limit`, and keeps none of it. */
+static int measure(z_stream *inflater, size_t len, size_t limit, size_t *size, struct error *err)
+{
+	__attribute__((cleanup(inflater_release))) z_stream scout = { 0 };
+	unsigned char piece[64 * KIB];
+	int r = inflateCopy(&scout, inflater) == Z_OK ? 0 : error_no_memory(err);
+
+	while (r == 0 && *size <= limit) {
+		scout.next_out = piece;
+		scout.avail_out = sizeof(piece);
+		r = expand_some(&scout, len, err);
+		*size += sizeof(piece) - scout.avail_out;
+	}
+	scout.next_out = NULL;
+	return MIN(r, 0);
+}
+
+static int check_size(size_t size, size_t limit, struct error *err)
+{
+	if (size > limit)
+		return error_set(err, -EFBIG, "it expands to more than %zu MiB", limit / MIB);
+	return 0;
+}
+
+/* Room doubles at first. A large output is measured, so that refusing it takes no memory. */
+static int grow(z_stream *inflater, size_t len, size_t limit, char **out, size_t *size,
+		struct error *err)
+{
+	size_t needed = *size;
+	int r = needed < MAX_UNMEASURED ? 0 : measure(inflater, len, limit, &needed, err);
+
+	if (r < 0 || (r = check_size(needed, limit, err)) < 0)
+		return r;
+	needed = *size < MAX_UNMEASURED ? MAX(2 * needed, 64 * KIB) : needed + 1;
+	char *larger = realloc(*out, needed);
+	if (!larger)
+		return error_no_memory(err);
+	*out = larger;
+	*size = needed;
+	return 0;
+}
+
 int gzip_expand(const void *data, size_t len, size_t limit, char **ret, size_t *ret_len,
 		struct error *err)
 {
@@ -112,23 +155,16 @@ int gzip_expand(const void *data, size_t len, size_t limit, char **ret, size_t *
 	size_t used = 0;
 	int r = inflateInit2(&inflater, WINDOW_BITS_FOR_GZIP) == Z_OK ? 0 : error_no_memory(err);
 
-	while (r == 0 && used <= limit) {
-		if (used == size) {
-			size = MIN(MAX(2 * size, 64 * KIB), limit + 1);
-			char *larger = realloc(out, size);
-			if (!larger)
-				return error_no_memory(err);
-			out = larger;
-		}
+	while (r == 0) {
+		if (used == size && (r = grow(&inflater, len, limit, &out, &size, err)) < 0)
+			return r;
 		inflater.next_out = (unsigned char *)out + used;
 		inflater.avail_out = (uInt)(size - used);
 		r = expand_some(&inflater, len, err);
 		used = size - inflater.avail_out;
 	}
-	if (r < 0)
+	if (r < 0 || (r = check_size(used, limit, err)) < 0)
 		return r;
-	if (used > limit)
-		return error_set(err, -EFBIG, "it expands to more than %zu MiB", limit / MIB);
 	*ret = pointer_take(&out);
 	*ret_len = used;
 	return 0;

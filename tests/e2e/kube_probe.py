@@ -63,9 +63,9 @@ def kube_probe(spawn):
     """Starts probes. Each must end cleanly, whatever it is in the middle of."""
     probes = []
 
-    def start(server="", token_file="", ca_file="", node="node-a", env=None):
-        probes.append(Probe(spawn(BUILD / "tests/kube_probe", server, token_file, ca_file, node,
-                                  stdin=PIPE, stdout=PIPE, text=True, env=env or {})))
+    def start(server="", token_file="", ca_file="", node="node-a", env=None, prefix=()):
+        probes.append(Probe(spawn(*prefix, BUILD / "tests/kube_probe", server, token_file, ca_file,
+                                  node, stdin=PIPE, stdout=PIPE, text=True, env=env or {})))
         return probes[-1]
 
     yield start

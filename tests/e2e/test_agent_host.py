@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from agent_fixtures import BUSY, IDLE, children_of, ours, summary_of
-from lab.containers import CGROUP_ROOT
 from store_mocks import refusal
 from support import BUILD, DEBIAN_PYTHON, ROOT, run, wait_for
 
@@ -267,11 +266,8 @@ def test_a_full_disk_fails_requests_until_there_is_room(agent, launch):
         run("umount", "--lazy", agent.data)
 
 
-def test_no_more_jobs_are_admitted_than_fit_in_the_agents_memory(agent, runc):
-    holder = runc.run("sleep", "3600", resources={"memory": {"limit": 512 << 20}})
-    hierarchy = CGROUP_ROOT / "memory" if (CGROUP_ROOT / "memory").is_dir() else CGROUP_ROOT
-    agent.prefix = ["/bin/sh", "-c", 'echo $$ > "$0" && exec "$@"',
-                    f"{hierarchy}{holder.cgroup}/cgroup.procs"]
+def test_no_more_jobs_are_admitted_than_fit_in_the_agents_memory(agent, confine):
+    agent.prefix = confine(512)
     started = agent.start().wait("agent started")
     agent.stop()
     assert (started["jobs"], started["standing_jobs"]) == (2, 1)

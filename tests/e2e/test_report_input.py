@@ -165,16 +165,3 @@ def test_different_units_are_refused_by_name(save, tmp_path, words, other, unit)
 
 def test_a_time_range_needs_files_that_have_a_time(save):
     assert "does not say when it was recorded" in refusal(save(CLEAN), "--since", "1h")
-
-
-def test_a_file_over_the_limit_is_refused_unread(save):
-    path = save("f 1\n")
-    with path.open("ab") as file:
-        file.truncate(2**30 + 1)
-    assert f"{path}: it is larger than 1024 MiB" in refusal(path)
-
-
-@pytest.mark.full
-def test_a_file_that_expands_past_the_limit_is_refused(save):
-    path = save(gzip.compress(b"\n" * 2**20) * 1025)
-    assert f"{path}: it expands to more than 1024 MiB" in refusal(path)

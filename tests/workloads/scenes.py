@@ -160,6 +160,25 @@ def recursion(depth):
     start(descend, int(depth)).join()
 
 
+def long_names(threads):
+    """Each thread sleeps under 1,000 functions that have 1,000 bytes of name of their own."""
+    def link(rest):
+        return rest.pop()(rest) if rest else ready.release() or time.sleep(1e6)
+
+    def renamed(name):
+        code = link.__code__.replace(co_name=name, co_qualname=name)
+        return type(link)(code, globals(), closure=link.__closure__)
+
+    ready = threading.Semaphore(0)
+    sys.setrecursionlimit(2000)
+    for thread in range(int(threads)):
+        names = [("%d-%d" % (thread, depth)).ljust(1000, "x") for depth in range(1000)]
+        start(link, [renamed(name) for name in names])
+        ready.acquire()
+    announce()
+    time.sleep(1e6)
+
+
 def reused_addresses(seconds):
     """Function made_N is only ever called by caller_M, where M is N modulo 3."""
     callers = {}
