@@ -8,6 +8,7 @@ import re
 import time
 from collections import Counter
 from pathlib import Path
+from statistics import median_high
 
 import harness
 from agent_fixtures import IDLE, Agent, children_of, join, ours
@@ -128,11 +129,11 @@ def start_standing_job(agent, plane, host):
 
 
 def judge(report, readings):
-    """A reading may catch a passing upload or save, so the lowest late one counts."""
+    """A reading may catch a passing upload or save, which must neither fail nor excuse a run."""
     quarter = len(readings) // 4
     for name, allowance in ALLOWANCES.items():
         values = [reading[name] for reading in readings]
-        before, after = max(values[quarter:2 * quarter]), min(values[-quarter:])
+        before, after = median_high(values[quarter:2 * quarter]), min(values[-quarter:])
         report.figure(f"{name}: {before}, then {after}", after - before, "more", allowance)
 
 
