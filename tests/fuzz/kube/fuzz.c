@@ -54,7 +54,7 @@ static bool is_one_component(const char *name)
 static void on_changed(void *context, const struct pod *pod, const struct pod *previous)
 {
 	const struct config config = { .max_rate_hz = 1000, .max_duration_ns = NS_PER_HOUR };
-	struct options options;
+	struct options options = scope_defaults(&config);
 
 	(void)context;
 	known_pods += !previous;

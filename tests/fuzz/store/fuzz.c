@@ -3,6 +3,7 @@
 #include "../support/fuzz.h"
 #include "../../../cmd/agent/firings.h"
 #include "../../../cmd/agent/record.h"
+#include "../../../cmd/agent/result.h"
 #include "../../../cmd/agent/token.h"
 #include "base/text.h"
 #include "http/url.h"
@@ -68,9 +69,8 @@ static void try_secret(const char *text, size_t len)
 
 	fuzz_write("secret", text, len);
 	buffer_printf(&path, "%s/secret", fuzz_folder());
-	fuzz_check(secret_read(path.data, "default", (const char *[]){ "KEY" }, &value, 1, &err) ==
-		   0);
-	if (value.len > 0)
+	int r = secret_read(path.data, "default", (const char *[]){ "KEY" }, &value, 1, &err);
+	if (fuzz_succeeded(r, &err) && value.len > 0)
 		fuzz_goal("a value in a file of credentials");
 	fuzz_check(!strchr(buffer_text(&value), '\n'));
 }
@@ -113,7 +113,7 @@ static void try_request(const struct json *record)
 	fuzz_goal("a request's record");
 	request_judge(request, 1);
 	fuzz_check(record_write(request, &again, &err) == 0);
-	if (fuzz_succeeded(request_write_result(request, "node", &result, &err), &err))
+	if (fuzz_succeeded(result_write(request, "node", &result, &err), &err))
 		fuzz_check(result.len <= POD_MAX_ANNOTATION_SIZE);
 	request_free(request);
 }

@@ -150,6 +150,7 @@ static void try_request(const uint8_t *data, size_t len)
 	fuzz_check(send(fds[0], data, len, 0) == (ssize_t)len);
 	int r = server_answer(fds[1], &roster, &opened);
 	fuzz_check(r == 0 || r == -EPROTO || r == -EPIPE);
+	timers_close(&roster.timers);
 	close(fds[0]);
 	close(fds[1]);
 	close(member.proc_fd);
@@ -179,7 +180,7 @@ static void put_example(struct stream_writer *writer)
 
 		stream_put_sample(
 			writer, &names,
-			&(struct engine_sample){ .time_ns = (i + 1) * NS_PER_SECOND,
+			&(struct engine_sample){ .time_ns = (i == 0 ? 1 : 2) * NS_PER_SECOND,
 						 .weight = row->weight,
 						 .thread = row->thread,
 						 .stack = row->stack,
