@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <spawn.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -73,6 +74,9 @@ int launch_start(struct launch *launch, char **command, struct error *err)
 	error_sys(err, r, "cannot run \"%s\"", command[0]);
 	if (command[0][0] >= '0' && command[0][0] <= '9')
 		return error_advise(err, r, "for a running process, use -p %s", command[0]);
+	if (r == -ENOENT && !strchr(command[0], '.') && command[0][0] != '/')
+		error_advise(err, r, "if that is a container or a pod, use --container %s",
+			     command[0]);
 	return error_advise(err, r, "give a program and its arguments, as in -- python3 app.py");
 }
 

@@ -34,6 +34,11 @@ static int advise(struct error *err, int code)
 	return error_advise(err, code, "choose a file that you may write");
 }
 
+const char *output_name(const char *path)
+{
+	return text_equal(path, "-") ? "to standard output" : path;
+}
+
 char *output_scratch_folder(const char *path, char out[PATH_MAX])
 {
 	const char *slash = strrchr(path, '/');

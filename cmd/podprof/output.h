@@ -23,3 +23,6 @@ must_check int output_commit(struct output *output, struct error *err);
 /* Does nothing to a zeroed or committed output. */
 void output_discard(struct output *output);
 #define auto_output __attribute__((cleanup(output_discard)))
+
+/* What follows "wrote" in a message. */
+const char *output_name(const char *path);

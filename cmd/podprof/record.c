@@ -280,7 +280,7 @@ static int on_window(void *context, const struct profile *profile,
 	int r = write_profile(recording, profile, err);
 	if (r < 0)
 		return r;
-	progress_conclude(recording->output, profile, summary);
+	progress_conclude(output_name(recording->output), profile, summary);
 	if (recording->spec.options.format->caveat)
 		say("%s", recording->spec.options.format->caveat);
 	return recording->summary ? write_summary(recording->summary, profile, summary, err) : 0;

@@ -69,6 +69,11 @@ def test_a_command_that_is_not_there_gives_the_shells_status():
     assert "cannot run" in refusal("--", "no-such-program", status=127)
 
 
+def test_a_bare_name_may_have_been_meant_for_a_container():
+    assert "use --container web-0" in refusal("web-0", status=127)
+    assert "--container" not in refusal("--", "app.py", status=127)
+
+
 def test_without_an_output_it_names_a_flame_graph(workload):
     target = workload("split.py")
     done = run(PODPROF, "record", "-p", hex(target.pid), "-d", "200ms")
