@@ -126,16 +126,12 @@ static int add_to_pile(struct pile *pile, const struct stored *stored, const str
 	return read_profile(&pile->merge, stored->key, buffer_text(bytes), bytes->len, err);
 }
 
-static void describe(struct dossier *dossier, const struct stored *stored)
+static void describe(struct dossier *dossier, const struct stored *stored,
+		     const struct json *summary)
 {
-	auto_buffer struct buffer text = { 0 };
-	auto_json struct json *summary = NULL;
 	char time[TIMESTAMP_SIZE];
 	uint64_t dropped = 0;
 
-	if (stored_read(stored, CATALOG_SUMMARY, &text, NULL) < 0 ||
-	    json_parse(buffer_text(&text), text.len, &summary, NULL) < 0)
-		return;
 	json_foreach(reason, json_at(summary, "samples", "dropped"))
 		dropped += json_u64(reason, 0);
 	dossier_add_fact(dossier, FACT_QUALITY, stored->parts.pod,
@@ -143,6 +139,25 @@ static void describe(struct dossier *dossier, const struct stored *stored)
 			 stored->parts.container,
 			 timestamp_format(stored->parts.time_s * NS_PER_SECOND, time),
 			 json_u64(json_at(summary, "samples", "kept"), 0), dropped);
+}
+
+/* A profile is of use without it, so a failure is passed over. */
+static void add_summary(const struct harvest *harvest, struct pile *pile,
+			const struct stored *stored)
+{
+	bool is_described = harvest->format->shows_dossier && pile->merge.merged <= MAX_DESCRIBED;
+	auto_buffer struct buffer text = { 0 };
+	auto_json struct json *summary = NULL;
+
+	if (!is_described && !harvest->wants_findings)
+		return;
+	if (stored_read(stored, CATALOG_SUMMARY, &text, NULL) < 0 ||
+	    json_parse(buffer_text(&text), text.len, &summary, NULL) < 0)
+		return;
+	if (is_described)
+		describe(&pile->dossier, stored, summary);
+	if (harvest->wants_findings)
+		findings_add(&pile->findings, stored->parts.pod, stored->parts.container, summary);
 }
 
 int harvest_add(struct harvest *harvest, const struct stored *stored, struct error *err)
@@ -166,8 +181,7 @@ int harvest_add(struct harvest *harvest, const struct stored *stored, struct err
 	r = add_to_pile(&harvest->piles[mode], stored, &bytes, err);
 	if (r < 0)
 		return r;
-	if (harvest->format->shows_dossier && harvest->piles[mode].merge.merged <= MAX_DESCRIBED)
-		describe(&harvest->piles[mode].dossier, stored);
+	add_summary(harvest, &harvest->piles[mode], stored);
 	if (harvest->count++ == 0 && harvest->wants_agents_file && !harvest->invocation->source &&
 	    stored_read(stored, harvest->format->extension, &harvest->text, NULL) < 0)
 		buffer_clear(&harvest->text);
@@ -207,6 +221,7 @@ static int write_sum(const struct harvest *harvest, struct pile *pile, FILE *out
 		    "keeps");
 	if (*harvest->warning)
 		dossier_add_fact(&pile->dossier, FACT_FINDING, "", "%s", harvest->warning);
+	findings_file(&pile->findings, &pile->dossier);
 	if (harvest->format->shows_dossier &&
 	    report_find_source(&pile->dossier, profile, harvest->invocation->source, err) < 0)
 		return -EIO;
@@ -219,13 +234,14 @@ static void conclude(const struct harvest *harvest, const struct pile *pile)
 	const struct profile *profile = &pile->profile;
 	char samples[CAPTION_SIZE], profiles[CAPTION_SIZE], weight[CAPTION_SIZE];
 
-	say("wrote %s: %s from %s, which stand for %s of %s", harvest->path,
+	say("wrote %s: %s from %s, which stand for %s of %s", output_name(harvest->path),
 	    caption_count(profile->total_count, "sample", samples),
 	    caption_count(pile->merge.merged, "profile", profiles),
 	    caption_weight(profile->mode, profile->total_weight, weight),
 	    caption_quantity(profile->mode));
 	if (harvest->format->caveat)
 		say("%s", harvest->format->caveat);
+	findings_say(&pile->findings);
 	if (profile->total_count == 0 && profile->mode == PROFILE_CPU)
 		say("no code ran in that time; -m wall shows where it waits");
 }

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 
+#include "findings.h"
 #include "format/dossier.h"
 #include "profile/merge.h"
 #include "shelf.h"
@@ -18,6 +19,7 @@ struct harvest {
 		struct profile profile;
 		struct merge merge;
 		struct dossier dossier;
+		struct findings findings;
 		uint64_t newest_s;
 	} piles[PROFILE_MODE_COUNT];
 	size_t count;
@@ -25,6 +27,7 @@ struct harvest {
 	 * than a pprof does, such as the order in time. */
 	struct buffer text;
 	bool wants_agents_file;
+	bool wants_findings;          /* at the cost of a download for each profile */
 	char warning[FACT_TEXT_SIZE]; /* what a reader of the merged file should know, or "" */
 };
 

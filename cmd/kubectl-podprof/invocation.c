@@ -22,6 +22,7 @@ enum destiny {
 	TO_JOB,     /* a row of request/options.c */
 	TO_STORE,   /* a row of store/settings.c */
 	TO_KUBECTL, /* passed on as it is */
+	TO_REPORT,  /* refused: it is `podprof report`'s */
 };
 
 struct flag {
@@ -91,6 +92,7 @@ static const struct flag flags[] = {
 	  MEMBER(agent_namespace) },
 	{ "timeout", 0, "TIME", ALL,
 	  "the longest wait for any one step (default " DEFAULT_TIMEOUT ")", MEMBER(timeout) },
+	{ "base", 0, "FILE", ALL, .destiny = TO_REPORT },
 	{ "help", 'h', NULL, ALL, NULL, MEMBER(help) },
 	{ "version", 'V', NULL, ALL, NULL, MEMBER(version) },
 	KUBECTL("context", 0, "NAME"),
@@ -133,6 +135,10 @@ static int take_flag(struct invocation *invocation, const struct flag *flag, con
 		return store_settings_set(&invocation->store, flag->name, value, err);
 	if (flag->destiny == TO_KUBECTL)
 		return pass_on(&invocation->kubectl, flag->name, value, err);
+	if (flag->destiny == TO_REPORT)
+		return error_set(err, -EINVAL,
+				 "to compare, save each side with -o FILE.pb.gz, and run `podprof "
+				 "report NEW.pb.gz --base OLD.pb.gz`");
 	/* An unset shell variable must not turn -l into every pod. */
 	if (!*value)
 		return error_set(err, -EINVAL, "--%s is empty; give it a value", flag->name);

@@ -56,6 +56,7 @@ static int ask(struct recording *recording, struct error *err)
 		return 0;
 
 	recording->harvest.wants_agents_file = count == 1;
+	recording->harvest.wants_findings = true;
 	invocation_write_options(inquiry->invocation,
 				 count == 1 || format == &format_dump ? format : &format_pprof,
 				 &value);

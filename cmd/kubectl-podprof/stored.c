@@ -231,10 +231,17 @@ static int print_json(const struct row *rows, size_t count, struct error *err)
 
 static int say_none(const struct lookup *lookup, struct error *err)
 {
-	return error_set(err, -ENOENT, "no stored %s of the namespace %s matches, %s",
-			 lookup->harvest.format == &format_dump ? "dump" : "profile",
-			 lookup->invocation->namespace,
-			 lookup->shelf.bucket ? "in the bucket; try --from nodes" : "on the nodes");
+	const struct invocation *invocation = lookup->invocation;
+
+	error_set(err, -ENOENT, "no stored %s of the namespace %s matches, %s",
+		  lookup->harvest.format == &format_dump ? "dump" : "profile",
+		  invocation->namespace,
+		  lookup->shelf.bucket ? "in the bucket; try --from nodes" : "on the nodes");
+	if (invocation->since || invocation->until)
+		error_advise(err, -ENOENT,
+			     "a time with no zone is UTC, and `kubectl podprof list` with no range "
+			     "shows what there is");
+	return -ENOENT;
 }
 
 int verb_list(struct invocation *invocation, struct selection *selection, struct error *err)
@@ -299,6 +306,7 @@ static int get(struct lookup *lookup, struct error *err)
 	lookup->harvest.wants_agents_file =
 		!(view->by_process || view->by_thread || view->by_state || view->by_function ||
 		  view->no_line_numbers || view->full_filenames);
+	lookup->harvest.wants_findings = lookup->invocation->last;
 	int r = lookup->invocation->last ? take_newest(lookup, query, err)
 					 : shelf_search(&lookup->shelf, &query, err);
 	if (r < 0)

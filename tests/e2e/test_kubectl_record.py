@@ -47,6 +47,16 @@ def test_a_workloads_own_replicas_are_merged_across_nodes(two_nodes):
                                                 "web-b": samples_in(done.stdout, "beta")}
 
 
+def test_what_held_them_back_is_said_once_for_replicas_that_agree(two_nodes):
+    done = two_nodes.ann("record", "deploy/web", "-d", "500ms", "-f", "html", "-o", "-")
+    [said] = re.findall(r"^podprof: (.*mostly waiting.*)", done.stderr, re.M)
+    assert re.match(r"web-[ab]/app, and 1 more like it: ", said)
+    assert "and 1 more like it: It was mostly waiting" in done.stdout
+    assert "wrote to standard output: " in done.stderr
+    last = two_nodes.ann("get", "web-a", "--last", "-o", "last.svg")
+    assert "web-a/app: It was mostly waiting" in last.stderr
+
+
 def test_kubectls_flags_choose_the_cluster_and_the_pods(two_nodes):
     bob = two_nodes.user("bob")
     bob.kubectl("config", "set-context", "--current", "--namespace=default")

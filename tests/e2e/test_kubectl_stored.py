@@ -72,6 +72,7 @@ def test_get_merges_one_mode_with_the_deleted_pods_too(past):
         pytest.approx(past.saved["a"] + past.saved["b"], abs=1))
     assert "cannot be added to the newest" in past.ann("get", "deploy/web", *TO_STDOUT).stderr
     assert "no stored profile" in past.ann.refused("get", "deploy/other")
+    assert "is UTC" in past.ann.refused("get", "deploy/web", "--until", "2001-01-01")
 
 
 def test_a_merged_profile_is_written_in_every_format(past):

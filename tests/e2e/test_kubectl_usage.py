@@ -29,6 +29,7 @@ def plugin(tmp_path):
     ("record web --timeout 0s", "--timeout"),
     ("dump web -r 5", "takes no --rate"),
     ("get", "give a target"),
+    ("get web --base old.pb.gz", "run `podprof report"),
     ("list --since lately", "--since"),
     ("list --since 1h --until 2h", "later than --until"),
     ("schedule", "set, show or clear"),

@@ -1,0 +1,25 @@
+/* What held each target back, by its summary's `cause`. Replicas mostly agree, so sentences that
+ * differ only in their numbers are told once. */
+#pragma once
+
+#include "base/json.h"
+#include "format/dossier.h"
+
+#define FINDINGS_MAX 16 /* further kinds of sentence are left out */
+
+/* A zeroed struct has none. */
+struct findings {
+	struct finding {
+		char subject[FACT_NAME_SIZE]; /* the first POD/CONTAINER of which it was said */
+		char text[FACT_TEXT_SIZE];
+		size_t others;
+	} rows[FINDINGS_MAX];
+	size_t count;
+};
+
+/* The summary is not trusted: whoever can write to a bucket chose it. */
+void findings_add(struct findings *findings, const char *pod, const char *container,
+		  const struct json *summary);
+
+void findings_say(const struct findings *findings);
+void findings_file(const struct findings *findings, struct dossier *dossier);
