@@ -35,6 +35,18 @@ static printf_like(2, 3) void add(char out[HEADLINE_SIZE], const char *format, .
 	va_end(arguments);
 }
 
+/* Totals of recordings that differ in length say nothing side by side. */
+static void add_pace(char out[HEADLINE_SIZE], const struct profile *profile,
+		     const struct profile *base)
+{
+	if (profile->duration_ns == 0 || base->duration_ns == 0 || base->total_weight == 0)
+		return;
+	double now = (double)profile->total_weight / clock_seconds(profile->duration_ns);
+	double then = (double)base->total_weight / clock_seconds(base->duration_ns);
+
+	add(out, " (%.2f times as much per second)", now / then);
+}
+
 char *headline_totals(const struct profile *profile, const struct profile *base,
 		      char out[HEADLINE_SIZE])
 {
@@ -45,9 +57,11 @@ char *headline_totals(const struct profile *profile, const struct profile *base,
 	snprintf(out, HEADLINE_SIZE, "%s %s%s",
 		 caption_weight(profile->mode, profile->total_weight, text),
 		 is_counted ? "" : "of ", caption_measure(profile));
-	if (base)
+	if (base) {
 		add(out, ", against %s in the base",
 		    caption_weight(base->mode, base->total_weight, text));
+		add_pace(out, profile, base);
+	}
 	if (!is_counted)
 		add(out, " \u00b7 %s", caption_count(profile->total_count, "sample", text));
 	if (profile->period_ns > 0 && !is_counted)

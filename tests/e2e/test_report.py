@@ -165,6 +165,13 @@ def test_a_comparison_is_scaled_and_survives_moved_lines(tmp_path):
     assert "Nothing changed" in report(before, before, "--base", before)
 
 
+def test_totals_are_compared_by_the_second_where_durations_are_known(shop, tmp_path, save):
+    brief = write_profile(tmp_path / "brief.pb.gz", SHOP, "pprof 10s")
+    assert "in the base (3.00 times as much per second)" in report(brief, brief, "--base", shop)
+    timeless = save("a.folded", "main 3\n")
+    assert "per second" not in report(brief, "--base", timeless, "--rate", 100)
+
+
 @pytest.mark.parametrize("name", ["flamegraph", "html"])
 def test_a_comparison_reaches_the_flame_graph(shop, name):
     assert "300.0 ms of CPU time, against 150.0 ms in the base" in report(
