@@ -54,12 +54,14 @@ static void pair_off(const struct weave_halves *halves, struct loops *loops)
 	else if (calls > 0)
 		find_loops_by_name(halves, loops);
 
-	bool is_changing = loops->count == calls + 1 && loops->frames[0] <= 1;
+	/* A loop too many cannot be the work of a cut in the C stack, as one too few can. */
+	bool has_extra = !own->truncated && loops->count == calls + 1;
+	bool is_changing = has_extra && loops->frames[0] <= 1;
 	if (own->records.innermost)
-		is_changing = loops->count == calls + 1 || loops->count + 1 == calls;
+		is_changing = has_extra || (are_whole && loops->count + 1 == calls);
 	else if (are_whole && loops->count < calls)
 		loops->count = 0; /* some have no name, and there is no telling which */
-	loops->next = (are_whole && is_changing ? loops->count : calls) - 1;
+	loops->next = (is_changing ? loops->count : calls) - 1;
 }
 
 /* The C frame of the call that a frame begins. Ask for each frame in turn, from the outermost. */
@@ -94,6 +96,12 @@ static size_t without_start(const struct weave_halves *halves)
 	while (depth > 0 && halves->roles[depth - 1] == C_LIBRARY)
 		depth--;
 	return depth;
+}
+
+/* musl's start has no unwinding rules. */
+static bool reaches_start(const struct weave_halves *halves)
+{
+	return !halves->c->truncated || halves->roles[halves->c->depth - 1] == C_LIBRARY;
 }
 
 /* With no call placed, only the C frames before the first that may be a loop are surely callees.
@@ -136,7 +144,7 @@ void weave(const struct weave_halves *halves, struct woven_stack *ret)
 				     last_loop == NOWHERE ? without_start(halves) : last_loop,
 				     loop + 1, ret);
 			last_loop = loop;
-			is_rooted |= i == 0 && (ret->depth == 0 || !halves->c->truncated);
+			is_rooted |= i == 0 && (ret->depth == 0 || reaches_start(halves));
 		}
 		add(ret, STRAND_OWN, i);
 	}

@@ -26,6 +26,7 @@ static struct weave_case {
 	{ "a call that has no frame yet is hidden", "__!a-!", "", "2", "Aa" },
 	{ "a cut keeps the outer frames, and is marked", "~a-!-b", "", "x=2", "#ABaCb" },
 	{ "a cut among the start's frames loses nothing", "~--!a", "", "2", "Aa" },
+	{ "a cut in the C library's start loses nothing", "~_a-!b", "", "3", "aAb" },
 	{ "a cut among a host's frames is marked", "~a-!b", "", "2", "#aAb" },
 	{ "a cut before any loop is marked where it is", "~ab", "", "x=x", "ABC#ab" },
 	{ "a cut at the loop leaves its callees whole", "~!-a", "", "x=", "#ABa" },
@@ -35,6 +36,7 @@ static struct weave_case {
 	{ "records place calls", "_???a??b", "  *   * ", "u=u", "ABaCb" },
 	{ "records pair off from the inside of a cut", "~?a??b", "    * ", "uuu", "#ABaCb" },
 	{ "a record comes before its frame", "_?a?b?", " * * *", "uu", "AaBb" },
+	{ "a record comes before its frame, in a cut stack", "~-?a?", "  * *", "u", "Aa" },
 	{ "a record goes before its frame", "_?a?b?", " * *  ", "uuu", "AaBCb" },
 	{ "a greenlet's record is no call", "_?g?a?", "  ** *", "uu", "gAaB" },
 
