@@ -20,6 +20,6 @@ must_check int c_frames_name(struct sampler *sampler, struct sampled_process *pr
 /* Whether a dump should let this tick pass, since a running thread's first event is yet to come. */
 bool c_frames_are_awaited(const struct sampler *sampler, const struct sampled_process *process);
 
-/* The stack for a tick of wall mode that has found the thread in this state. */
+/* The stack for a tick of wall or gil mode that has found the thread in this state. */
 must_check int c_frames_choose(struct sampler *sampler, const struct sampled_thread *thread,
 			       enum profile_state state, struct named_stack *ret);

@@ -66,7 +66,7 @@ static int name_stack(struct sampler *sampler, struct sampled_process *process,
 	return r;
 }
 
-/* In wall mode, the stack is for the ticks that find the thread at work. */
+/* The stack is for the reader's ticks that find the thread at work. */
 static void keep_for_ticks(struct sampled_process *process, pid_t inner_tid,
 			   struct named_stack stack)
 {
@@ -122,10 +122,10 @@ static int take_sample(struct sampler *sampler, struct sampled_process *process,
 	if (r < 0)
 		return r;
 
-	if (mode == PROFILE_WALL) {
+	if (process->mixer.map)
 		keep_for_ticks(process, (pid_t)sample->tid, stack);
+	if (mode == PROFILE_WALL)
 		return 0;
-	}
 	if (mode == PROFILE_MEMORY)
 		return mode_memory_sight(
 			sampler, process,

@@ -98,8 +98,10 @@ static bool is_wanted(enum profile_mode mode, const struct sampled_process *proc
 	/* The kernel engine sees a holder of the lock only while it is on a CPU. */
 	if (mode == PROFILE_GIL)
 		return thread->lock == LOCK_HELD && !(process->is_fed && state == PROFILE_RUNNING);
-	/* A pool of idle threads that a C library keeps would only bury the rest. */
-	if (mode == PROFILE_WALL && thread->stack.number != PROFILE_NO_STACK)
+	/* A pool of idle threads that a C library keeps would only bury the rest, unless C frames
+	 * are wanted. */
+	if (mode == PROFILE_WALL &&
+	    (thread->stack.number != PROFILE_NO_STACK || c_frames_map(process)))
 		return true;
 	return state == PROFILE_RUNNING;
 }
@@ -124,11 +126,12 @@ static int sample_thread(struct sampler *sampler, struct sampled_process *proces
 	else if (mode == PROFILE_WALL && has_been_woken(thread, sampler->now_ns))
 		state = PROFILE_WAITING_FOR_CPU;
 
-	struct named_stack stack = thread->stack;
-	if (mode == PROFILE_WALL && c_frames_map(process))
-		r = c_frames_choose(sampler, thread, state, &stack);
-	else if (!is_wanted(mode, process, thread, state))
+	if (!is_wanted(mode, process, thread, state))
 		return 0;
+
+	struct named_stack stack = thread->stack;
+	if (mode != PROFILE_CPU && c_frames_map(process))
+		r = c_frames_choose(sampler, thread, state, &stack);
 	else if (stack.number == PROFILE_NO_STACK)
 		r = names_add_mark(&sampler->names, MARK_NO_FRAMES, &stack);
 	if (r == 0)

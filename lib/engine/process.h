@@ -34,7 +34,7 @@ struct sampled_thread {
 	struct named_stack stack;
 	enum lock_state lock;
 
-	/* With C frames, in wall mode: of its latest perf event, and of its latest sleep. */
+	/* With C frames: of its latest perf event, and of its latest sleep. */
 	struct named_stack event_stack, wait_stack;
 
 	uint64_t opened_ns;

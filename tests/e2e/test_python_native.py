@@ -1,5 +1,6 @@
 """`--native` on Python: one stack of Python and C, against workloads whose calls are known."""
 import json
+import os
 import re
 from collections import Counter
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from agent_fixtures import ours, summary_of
-from builds import compile_c, copy_library, copy_program, environment, link_statically
+from builds import MUSL_PYTHON, compile_c, copy_library, copy_program, environment, link_statically
 from native_programs import build
 from recording import PODPROF, Profile, pythons
 from support import BUILD, WORKLOADS, run, wait_for
@@ -110,6 +111,23 @@ def test_a_stripped_interpreter(started, sample, callers, tmp_path, version):
     run("strip", program)
     target = started(program, WOVEN, "sides", callers, env=environment(version))
     assert_sides_match(sample(target.pid), "<module>")
+
+
+@full
+def test_brief_callbacks_on_musl_whose_stacks_never_reach_their_start(started, sample):
+    script = "print(flush=True)\nwhile True: sorted(range(100), key=lambda x: -x)"
+    profile = sample(started(MUSL_PYTHON, "-c", script).pid, samples=300)
+    seen = {" ".join(frame.function for frame in stack) for stack in profile.stacks}
+    assert any(re.search("<module> .*list_sort.* <lambda>", stack) for stack in seen)
+    assert [stack for stack in seen if re.search("list_sort.*<module>", stack)] == []
+    assert profile.percent(GAP) < 20
+
+
+def test_a_holder_of_the_gil_that_is_put_off_its_cpu_keeps_its_c_frames(woven, sample, callers):
+    cpu = ("taskset", "-c", min(os.sched_getaffinity(0)))
+    woven("sort", wrapper=cpu)
+    profile = sample(woven("holds", callers, wrapper=cpu), "-m", "gil", samples=600)
+    assert_mostly(profile, "<module> holds forever c_burn")
 
 
 def test_an_interpreter_with_no_symbol_for_its_loop(started, sample, tmp_path):

@@ -1,6 +1,5 @@
 """On Debian's own kernel, in a virtual machine: Yama, cgroup v2 alone, and an older verifier."""
 import json
-import re
 
 import pytest
 
@@ -8,7 +7,7 @@ from lab.containers import Container, make_bundle, new_id
 from lab.machine import Machine
 from native_programs import build
 from recording import PODPROF, Profile
-from support import WORKLOADS, wait_for
+from support import wait_for
 
 pytestmark = [pytest.mark.full, pytest.mark.unsanitized("no report would leave the machine")]
 
@@ -107,14 +106,11 @@ def test_the_verifier_accepts_the_program_for_timers(machine, web):
     assert_is_churn(profile)
 
 
-def test_the_verifier_accepts_the_copying_of_c_stacks(machine):
+def test_c_stacks_are_copied_and_woven(machine, web):
     set_kernel(machine)
-    pid = machine.shell(f"python3 -S {WORKLOADS}/woven.py sort >/tmp/woven 2>&1 & "
-                        "until [ -s /tmp/woven ]; do sleep 0.2; done; echo $!").stdout.strip()
-    profile = record(machine, "--native", "--engine", "kernel", "-p", pid, *SHORT)
-    machine.run("sh", "-c", f"kill {pid}")
-    assert any(re.search("key compresses .*deflate", " ".join(frame.function for frame in stack))
-               for stack in profile.stacks)
+    profile = record(machine, "--native", "--engine", "kernel", "-p", web.pid, *SHORT)
+    assert profile.count("a0") > 0 and profile.percent("[C frames missing]") < 20
+    assert profile.summary["samples"]["without_c_frames"] == 0
 
 
 def test_the_verifier_accepts_the_program_for_page_faults(machine):

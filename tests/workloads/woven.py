@@ -92,6 +92,10 @@ def lost_leaf(c):
     forever(c.c_lost, c.c_computes)
 
 
+def holds(c):
+    forever(ctypes.PyDLL(c._name).c_burn, 1000000)
+
+
 def blocked():
     import pyexpat
 
