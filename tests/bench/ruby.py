@@ -39,8 +39,19 @@ class Rbspy(Profiler):
 PROFILERS = (READER, Rbspy(pauses=False), Rbspy(pauses=True))
 
 
+def try_once(profiler, pid, options):
+    """rbspy stops by itself once it has failed to read too many stacks."""
+    try:
+        return trial.run([profiler], Target(pid), options.rate, options.seconds, options.directory)
+    except AssertionError as error:
+        if profiler.is_ours or "ended early" not in str(error):
+            raise
+        print(f"  {profiler.name} gave up in one round", flush=True)
+        return []
+
+
 def take_turns(workload, options):
-    """Each profiler's trials."""
+    """The trials of each profiler that finished any."""
     program, *arguments = workload.split()
     trials = {each: [] for each in PROFILERS}
     with started([installed_ruby(options.ruby), PROGRAMS / program, *arguments],
@@ -48,9 +59,8 @@ def take_turns(workload, options):
         wait_for(lambda: cpu_seconds(process.pid) > 0.5, f"{workload} to be at work")
         for _ in range(options.rounds):
             for each in PROFILERS:
-                trials[each] += trial.run([each], Target(process.pid), options.rate,
-                                          options.seconds, options.directory)
-    return trials
+                trials[each] += try_once(each, process.pid, options)
+    return {each: finished for each, finished in trials.items() if finished}
 
 
 def impossible_percent(trials):
