@@ -10,7 +10,8 @@ lint: setup-lint
 	@$(PYTHON) -m flake8 $(sort $(PYTHON_FILES))
 	@$(MAKE) -j$(JOBS) lint-tidy
 
-lint-tidy: $(patsubst %.c,$(BUILD)/tidy/%,$(filter %.c,$(C_FILES)))
+# The native workloads are for GCC alone, and do on purpose what our own code may not.
+lint-tidy: $(patsubst %.c,$(BUILD)/tidy/%,$(filter-out tests/workloads/native/%,$(filter %.c,$(C_FILES))))
 
 TIDY_FLAGS = $(ALL_CPPFLAGS)
 # The object stands for the source and every header that it includes.
