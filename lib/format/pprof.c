@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "format/format.h"
 #include "format/gzip.h"
 #include "format/pprof.pb-c.h"
@@ -269,21 +270,38 @@ static void write_binary(struct writer *writer, size_t number, struct gaps gaps)
 	write_entry(writer, mappings, &mapping);
 }
 
+/* The first binary that is not named like a library, or PROFILE_NO_MAPPING. */
+static size_t find_program(const struct profile *profile)
+{
+	for (size_t i = 1; i <= profile->mappings.count; i++) {
+		const char *path = profile_string(profile, profile_mapping(profile, i)->path);
+
+		if (*path == '/' && !text_ends_with(path, ".so") && !strstr(basename(path), ".so."))
+			return i;
+	}
+	return PROFILE_NO_MAPPING;
+}
+
+/* `pprof BINARY PROFILE` takes the first mapping for BINARY's. */
 static int write_mappings(struct writer *writer)
 {
 	size_t count = writer->profile->mappings.count;
+	size_t program = find_program(writer->profile);
 	auto_free struct gaps *gaps = calloc(count + 1, sizeof(*gaps));
 	Pprof__Mapping own = PPROF__MAPPING__INIT;
 
 	if (!gaps)
 		return -ENOMEM;
+	find_gaps(writer->profile, gaps);
+	if (program != PROFILE_NO_MAPPING)
+		write_binary(writer, program, gaps[program]);
 	own.id = PPROF_OWN_MAPPING_ID;
 	own.file = add_text(writer, PPROF_OWN_MAPPING_NAME);
 	own.has_functions = own.has_files = own.has_lines = true;
 	write_entry(writer, mappings, &own);
-	find_gaps(writer->profile, gaps);
 	for (size_t i = 1; i <= count; i++)
-		write_binary(writer, i, gaps[i]);
+		if (i != program)
+			write_binary(writer, i, gaps[i]);
 	return 0;
 }
 
