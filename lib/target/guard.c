@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <sys/time.h>
 
-#define TICKS_PER_SECOND 10
 #define HANDLER_STACK_SIZE (64 * KIB)
 
 struct call {
@@ -76,16 +75,17 @@ static uintptr_t program_counter(const ucontext_t *context)
 #endif
 }
 
-/* Leaving the allocator in mid-step would break the heap, so a call that is there gets a tick more.
- */
+/* Leaving the allocator in mid-step would break the heap, so a call that is in the allocator's
+ * library gets a tick more. One that is found there at every tick is in a long search instead. */
 static void on_tick(int number, siginfo_t *info, void *context)
 {
 	(void)number;
 	(void)info;
 	if (!current || current->ticks++ == 0)
 		return;
-	if (++current->guard->slow_ticks >= GUARD_CPU_SECONDS * TICKS_PER_SECOND &&
-	    program_counter(context) - allocator_start >= allocator_size)
+
+	bool may_be_allocating = program_counter(context) - allocator_start < allocator_size;
+	if (++current->guard->slow_ticks >= GUARD_MAX_SLOW_TICKS * (may_be_allocating ? 2 : 1))
 		guard_abandon(-ETIME);
 }
 
@@ -121,7 +121,7 @@ static int handle(int number, void (*handler)(int, siginfo_t *, void *))
 int guard_install(struct error *err)
 {
 	static char handler_stack[HANDLER_STACK_SIZE]; /* for when the stack itself has run out */
-	const struct timeval tick = { .tv_usec = 1000000 / TICKS_PER_SECOND };
+	const struct timeval tick = { .tv_usec = 1000000 / GUARD_TICKS_PER_SECOND };
 
 	dl_iterate_phdr(find_allocator, NULL);
 	int r = sigaltstack(&(stack_t){ .ss_sp = handler_stack, .ss_size = HANDLER_STACK_SIZE },

@@ -7,6 +7,8 @@
 
 /* The CPU time that one guard's calls may take together. Quick calls are not counted. */
 #define GUARD_CPU_SECONDS 3
+#define GUARD_TICKS_PER_SECOND 10
+#define GUARD_MAX_SLOW_TICKS (GUARD_CPU_SECONDS * GUARD_TICKS_PER_SECOND)
 
 /* One for each thing that can be lost by itself, such as a file's debug data. It starts zeroed. */
 struct guard {
