@@ -116,9 +116,9 @@ def test_each_container_has_its_outcome(agent, make_pod, idle, runc):
     pod = make_pod(containers, annotations=ours(profile=SHORT))
     agent.start()
     result = pod.wait("done")
-    assert [profile["container"] for profile in result["profiles"]] == ["app"]
+    assert [profile["container"] for profile in result["profiles"]] == ["app", "shell"]
     assert [(each["name"], each["state"]) for each in result["containers"]] == [
-        ("app", "done"), ("shell", "failed"), ("absent", "failed")]
+        ("app", "done"), ("shell", "done"), ("absent", "failed")]
 
 
 def test_each_id_has_its_own_result_and_the_last_five_stay(agent, make_pod):
@@ -313,7 +313,7 @@ def test_a_request_that_keeps_coming_back_is_held(agent, make_pod):
 
 def test_a_scheduled_run_tells_the_api_server_only_of_failure(agent, make_pod, idle, runc):
     good = make_pod({"app": idle, "shell": runc.run("sleep", "3600")},
-                    annotations=ours(schedule="@every 1s", options=SHORT))
+                    annotations=ours(schedule="@every 1s", options="100ms mode=gil"))
     agent.start().wait("profile saved", count=3)
     writes = [(verb, uri) for verb, uri in good.plane.requests(AGENT_USER)
               if good.path[0] in uri and verb not in ("list", "watch")]
