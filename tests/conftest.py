@@ -12,6 +12,7 @@ pytest_plugins = [
     "recording",
     "builds",
     "rubies",
+    "native_programs",
     "agent_fixtures",
     "hook_fixtures",
     "installing",

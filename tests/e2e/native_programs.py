@@ -62,12 +62,16 @@ def native_scene(spawn, native_scenes):
     return lambda *words: start(spawn, native_scenes, *words)
 
 
+def start_container(runc, *argv, **options):
+    container = runc.run(*argv, uid=1000, **options)
+    wait_for(lambda: "ready" in container.output(), "the program to start", timeout=180)
+    return container
+
+
 def contained(runc, program, *arguments, **options):
     """The program is where the host has no such file."""
-    container = runc.run(f"/app/{program.name}", *arguments, uid=1000,
-                         mounts=[bind(program.parent, "/app")], **options)
-    wait_for(lambda: "ready" in container.output(), "the program to start")
-    return container
+    return start_container(runc, f"/app/{program.name}", *arguments,
+                           mounts=[bind(program.parent, "/app")], **options)
 
 
 def has_calls(stack, *calls):
@@ -122,4 +126,4 @@ def perf_record(pid, rate, seconds, output):
 def perf_stacks(data):
     text = run("perf", "script", "-i", data, "-F", "ip,sym", "--no-inline", timeout=300).stdout
     return Counter(tuple(line.split(None, 1)[1] for line in sample.splitlines())
-                   for sample in text.strip().split("\n\n"))
+                   for sample in re.split(r"\n\n+", text.strip()))

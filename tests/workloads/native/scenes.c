@@ -118,6 +118,23 @@ static APART void then_thread(void)
 	pthread_join(thread, NULL);
 }
 
+static void *sleeper(void *unused)
+{
+	for (;;)
+		pause();
+	return unused;
+}
+
+/* One thread works and eight sleep, and the main thread has ended. */
+static APART void in_orphans(void)
+{
+	pthread_t thread;
+
+	for (int i = 0; i <= 8; i++)
+		pthread_create(&thread, NULL, i < 8 ? sleeper : late_thread, NULL);
+	pthread_exit(NULL);
+}
+
 static APART void then_fork(void)
 {
 	first_act();
@@ -194,7 +211,7 @@ static const struct {
 } scenes[] = {
 	SCENE(in_vdso),   SCENE(in_kernel),      SCENE(in_signal),   SCENE(in_realigned),
 	SCENE(in_depth),  SCENE(then_thread),    SCENE(then_fork),   SCENE(then_exec),
-	SCENE(then_wake), SCENE(then_libraries), SCENE(then_python),
+	SCENE(then_wake), SCENE(then_libraries), SCENE(then_python), SCENE(in_orphans),
 };
 
 int main(int argc, char **argv)
