@@ -11,7 +11,7 @@
 static const char usage[] =
 	"usage: podprof dump TARGET [OPTION...]\n\n"
 	"Prints what every thread is doing now, innermost frame first.\n\n" TARGET_HELP "\n"
-	"  -l, --locals           each frame's variables too; -ll and -lll for longer values\n"
+	"  -l, --locals           Python's variables too; -ll and -lll for longer values\n"
 	"      --tasks            suspended asyncio tasks too (Python 3.11 on)\n"
 	"  -j, --json             print JSON\n"
 	"      --full-filenames   keep the whole path of library files\n" PY_SPY_HELP;

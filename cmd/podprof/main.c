@@ -21,7 +21,8 @@ static const struct command {
 static void print_usage(FILE *out)
 {
 	fputs("usage: podprof COMMAND [OPTION...]\n\n"
-	      "A profiler for containers that never stops or changes them.\n\n",
+	      "A profiler for containers that never stops or changes them.\n"
+	      "It reads Python, Ruby, and native code such as C, C++, Rust and Go.\n\n",
 	      out);
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
 		fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].purpose);

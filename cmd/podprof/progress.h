@@ -8,7 +8,7 @@ void progress_draw(const struct profile *profile, const struct job_summary *summ
 		   uint64_t duration_ns);
 void progress_erase(void);
 
-/* Names the processes that run Python, or may, and could not be read. */
+/* Names the processes that were refused, or could not be read. */
 void progress_list_left_out(const struct job_summary *summary);
 
 /* Says where the profile is, and how far it can be trusted. */

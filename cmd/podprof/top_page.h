@@ -31,7 +31,7 @@ struct top_page {
 	char title[PROFILE_TITLE_SIZE];
 	char runtime[64];
 	uint64_t dropped, missed; /* stacks and ticks */
-	size_t left_out;          /* processes that may run Python and cannot be read */
+	size_t left_out;          /* processes that were refused, or cannot be read */
 
 	enum top_column order;
 	bool by_line;

@@ -8,6 +8,8 @@ int runtime_probe(const struct target *target, struct runtime **ret, struct erro
 
 	for (size_t i = 0; i < ARRAY_LEN(runtimes) && r == -ENOENT; i++)
 		r = runtimes[i]->probe(target, ret, err);
+	if (r == -ENOENT)
+		return error_set(err, r, "no known runtime: it holds neither CPython nor CRuby");
 	return r;
 }
 

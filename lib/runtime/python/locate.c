@@ -340,14 +340,9 @@ static enum turn turn_of(const struct mapping *mapping)
 int python_locate(const struct target *target, struct python_image *ret, struct error *err)
 {
 	const struct mappings *mappings = &target->mappings;
-	struct search search = { .image = ret, .err = err };
+	struct search search = { .image = ret, .verdict = -ENOENT, .err = err };
 
 	ret->target = target;
-	search.verdict = error_set(err, -ENOENT,
-				   "no known runtime: CPython is neither in the symbols of its %zu "
-				   "mapped files nor in their data",
-				   mappings->count);
-
 	for (enum turn turn = 0; turn < TURN_COUNT; turn++)
 		for (size_t i = 0; i < mappings->count; i++)
 			if (turn_of(&mappings->items[i]) == turn &&
