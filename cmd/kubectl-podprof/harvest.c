@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "../podprof/commands.h"
 #include "../podprof/output.h"
@@ -17,26 +16,14 @@
 /* A page describes this many of its profiles, each at the cost of a download. */
 #define MAX_DESCRIBED 32
 
-static bool is_folder(const char *path)
-{
-	struct stat status;
-
-	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
-/* FOLDER/podprof-web-20261225T101500Z.svg */
 static void make_up_name(struct harvest *harvest, const char *folder)
 {
-	char when[sizeof("20261225T101500Z")], what[LABEL_IN_NAME];
-	struct tm utc;
+	char what[LABEL_IN_NAME];
 
-	strftime(when, sizeof(when), "%Y%m%dT%H%M%SZ", gmtime_r(&(time_t){ time(NULL) }, &utc));
 	text_copy(what, sizeof(what), harvest->label);
 	for (char *c = what; *c; c++)
 		*c = isalnum((unsigned char)*c) ? *c : '-';
-	snprintf(harvest->path, sizeof(harvest->path), "%s%spodprof-%s-%s%s", folder,
-		 *folder && !text_ends_with(folder, "/") ? "/" : "", what, when,
-		 harvest->format->extension);
+	output_make_up_name(folder, what, harvest->format->extension, harvest->path);
 }
 
 int harvest_init(struct harvest *harvest, const struct invocation *invocation, const char *label,
@@ -45,12 +32,12 @@ int harvest_init(struct harvest *harvest, const struct invocation *invocation, c
 	const char *output = invocation->output;
 
 	*harvest = (struct harvest){ invocation, invocation->options.format, .label = label };
-	if (invocation->source && !is_folder(invocation->source))
+	if (invocation->source && !output_is_folder(invocation->source))
 		return error_set(err, -EINVAL, "--source %.300s is not a folder",
 				 invocation->source);
 	if (!output && harvest->format == &format_dump)
 		output = "-";
-	if (!output || is_folder(output)) {
+	if (!output || output_is_folder(output)) {
 		harvest->format = harvest->format ?: &format_flamegraph;
 		make_up_name(harvest, output ?: "");
 		return 0;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
@@ -37,6 +38,25 @@ static int advise(struct error *err, int code)
 const char *output_name(const char *path)
 {
 	return text_equal(path, "-") ? "to standard output" : path;
+}
+
+bool output_is_folder(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+char *output_make_up_name(const char *folder, const char *what, const char *extension,
+			  char out[PATH_MAX])
+{
+	char when[sizeof("20261225T101500Z")];
+	struct tm utc;
+
+	strftime(when, sizeof(when), "%Y%m%dT%H%M%SZ", gmtime_r(&(time_t){ time(NULL) }, &utc));
+	snprintf(out, PATH_MAX, "%s%spodprof-%s-%s%s", folder,
+		 *folder && !text_ends_with(folder, "/") ? "/" : "", what, when, extension);
+	return out;
 }
 
 char *output_scratch_folder(const char *path, char out[PATH_MAX])

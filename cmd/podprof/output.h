@@ -13,6 +13,12 @@ struct output {
 /* Says now, and leaves nothing behind, whether output_open would work. */
 must_check int output_check(const char *path, struct error *err);
 
+bool output_is_folder(const char *path);
+
+/* FOLDER/podprof-WHAT-20261225T101500Z.svg, where `folder` may be "". Returns `out`. */
+char *output_make_up_name(const char *folder, const char *what, const char *extension,
+			  char out[PATH_MAX]);
+
 /* Where to keep what is needed to write `path`: beside it, since /tmp may be memory. Returns `out`.
  */
 char *output_scratch_folder(const char *path, char out[PATH_MAX]);

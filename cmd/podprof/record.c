@@ -1,6 +1,5 @@
 /* podprof record: one job, one profile. */
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -11,6 +10,8 @@
 #include "progress.h"
 #include "target.h"
 #include "upload.h"
+
+#define TARGET_IN_NAME 12 /* bytes */
 
 static const char usage[] =
 	"usage: podprof record TARGET [OPTION...]\n"
@@ -155,32 +156,20 @@ static int settle_options(struct recording *recording, struct error *err)
 	return options_settle(options, OPTIONS_MAX_RATE_HZ, err);
 }
 
-static bool is_folder(const char *path)
-{
-	struct stat status;
-
-	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
-/* FOLDER/podprof-1234-20261225T101500Z.svg */
 static void make_up_name(struct recording *recording, const char *folder)
 {
 	const struct target_choice *target = &recording->target;
-	time_t now = time(NULL);
-	struct tm parts;
-	char when[sizeof("20261225T101500Z")];
-	char what[32];
+	char what[TARGET_IN_NAME + 1];
 
-	strftime(when, sizeof(when), "%Y%m%dT%H%M%SZ", gmtime_r(&now, &parts));
-	if (target->pid)
+	if (target->pid) {
 		snprintf(what, sizeof(what), "%d", target->pid);
-	else
-		snprintf(what, sizeof(what), "%.12s",
-			 basename(target->container ?: target->command[0]));
-	snprintf(recording->own_name, sizeof(recording->own_name), "%s%spodprof-%s-%s%s", folder,
-		 folder[0] && !text_ends_with(folder, "/") ? "/" : "", what, when,
-		 recording->spec.options.format->extension);
-	recording->output = recording->own_name;
+	} else {
+		const char *name = basename(target->container ?: target->command[0]);
+
+		text_clean(what, sizeof(what), name, strlen(name));
+	}
+	recording->output = output_make_up_name(
+		folder, what, recording->spec.options.format->extension, recording->own_name);
 }
 
 static int choose_output(struct recording *recording, struct error *err)
@@ -196,7 +185,7 @@ static int choose_output(struct recording *recording, struct error *err)
 		if (output)
 			return *format ? 0 : format_for_path(output, format, err);
 	}
-	if (output && !is_folder(output))
+	if (output && !output_is_folder(output))
 		return *format ? 0 : format_for_path(output, format, err);
 	*format = *format ?: &format_flamegraph;
 	make_up_name(recording, output ?: "");
