@@ -7,8 +7,6 @@
 #include "base/flags.h"
 #include "base/text.h"
 #include "base/variables.h"
-#include "container/container.h"
-#include "grant/grant.h"
 #include "store/settings.h"
 
 void say(const char *format, ...)
@@ -41,16 +39,6 @@ const char *variable_or(const char *name, const char *fallback)
 	const char *value = getenv(name);
 
 	return value && *value ? value : fallback;
-}
-
-const char *default_state_dir(void)
-{
-	return variable_or("PODPROF_STATE_DIR", GRANT_DEFAULT_STATE_DIR);
-}
-
-const char *default_cgroup_root(void)
-{
-	return variable_or("PODPROF_CGROUP_ROOT", CONTAINER_DEFAULT_CGROUP_ROOT);
 }
 
 static void warn(const char *message)

@@ -32,10 +32,6 @@ void prepare_variables(void);
 /* As for the agent, an empty variable is unset. */
 const char *variable_or(const char *name, const char *fallback);
 
-/* As the agent's variables give them, so that a command in its pod sees what it sees. */
-const char *default_state_dir(void);
-const char *default_cgroup_root(void);
-
 struct option;
 
 /* As getopt_long, but stops at the first word that is no option, and for a bad option returns

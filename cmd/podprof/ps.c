@@ -8,6 +8,7 @@
 #include "commands.h"
 #include "container/inventory.h"
 #include "job/survey.h"
+#include "target.h"
 
 #define PS_VERSION 1
 #define SHORT_ID_LEN 12
@@ -21,8 +22,7 @@ static const char usage[] =
 	"      --state-dir DIR    where the hook keeps its grants (default /run/podprof)\n";
 
 enum {
-	OPTION_JSON = 0x100,
-	OPTION_STATE_DIR,
+	OPTION_JSON = OPTION_FIRST_FREE,
 };
 
 static const struct option long_options[] = {

@@ -6,9 +6,20 @@
 #include "base/text.h"
 #include "commands.h"
 #include "engine_client.h"
+#include "grant/grant.h"
 
 /* As engines print one. A shorter run of hex digits, such as "db", may well be a name. */
 #define SHORT_ID_LEN 12
+
+const char *default_state_dir(void)
+{
+	return variable_or("PODPROF_STATE_DIR", GRANT_DEFAULT_STATE_DIR);
+}
+
+const char *default_cgroup_root(void)
+{
+	return variable_or("PODPROF_CGROUP_ROOT", CONTAINER_DEFAULT_CGROUP_ROOT);
+}
 
 static int parse_pid(const char *text, pid_t *ret, struct error *err)
 {

@@ -40,6 +40,10 @@ struct target_choice {
 	struct inventory_item found; /* the container's ID and names, once aimed at; no PIDs */
 };
 
+/* As the agent's variables give them, so that a command in its pod sees what it sees. */
+const char *default_state_dir(void);
+const char *default_cgroup_root(void);
+
 /* Takes one of TARGET_OPTIONS. */
 must_check int target_take_option(struct target_choice *choice, int option, const char *value,
 				  struct error *err);

@@ -9,11 +9,12 @@ TABLE = (ROOT / "docs/architecture.md").read_text().split("| `lib/` |")[1].split
 ROW_OF = {module: number for number, line in enumerate(TABLE.splitlines()[1:])
           for module in re.findall(r"`(\w+)`", line.split("|")[1])}
 MODULES = {path.name for path in (ROOT / "lib").iterdir()}
+PORTABLE = {"base", "request", "profile", "format", "loop", "http", "store"}
 
 
-def included_by(folder):
+def included_by(folder, pattern="*.[ch]"):
     """The folders whose headers it includes, other than its own."""
-    text = "".join(path.read_text() for path in (ROOT / folder).rglob("*.[ch]"))
+    text = "".join(path.read_text() for path in (ROOT / folder).rglob(pattern))
     return set(re.findall(r'^#include "((?:\.\./)*\w+)/[^"]*\.h"', text, re.M))
 
 
@@ -32,7 +33,12 @@ def test_a_module_includes_only_those_above_it(module):
     ("cmd/job", MODULES - {"kube", "http"}),
     ("cmd/podprof", MODULES),
     ("cmd/agent", {*MODULES, "../job"}),
-    ("cmd/kubectl-podprof", {*MODULES, "../podprof"}),
+    ("cmd/kubectl-podprof", {*PORTABLE, "../podprof"}),
 ])
 def test_a_program_includes_only_what_it_may(program, allowed):
     assert included_by(program) <= allowed
+
+
+@pytest.mark.parametrize("name", ["commands", "output", "report_source"])
+def test_what_the_plugin_shares_is_portable(name):
+    assert {"base"} <= included_by("cmd/podprof", f"{name}.[ch]") <= PORTABLE
