@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "../podprof/commands.h"
+#include "annotate.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "request/duration.h"

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/json_writer.h"
 #include "base/text.h"
 
 const char *object_kind(const struct json *object)
@@ -118,24 +117,4 @@ int object_check_running(const struct json *pod, const char *container, struct e
 		return 0;
 	return error_set(err, -ESRCH,
 			 "it is not running (%s); for a pod that keeps ending, use a trigger", why);
-}
-
-int object_write_patch(const char *uid, bool template, const struct annotation_change *changes,
-		       size_t count, struct buffer *out, struct error *err)
-{
-	static const char *const path[] = { NULL, "spec", "template", "metadata" };
-	struct json_writer writer;
-
-	buffer_puts(out, "--patch=");
-	json_writer_init(&writer, out, JSON_COMPACT);
-	for (size_t i = 0; i < ARRAY_LEN(path); i++)
-		if (template || i == 0 || i == ARRAY_LEN(path) - 1)
-			json_begin_object(&writer, path[i]);
-	json_put_optional(&writer, "uid", template ? "" : uid);
-	json_begin_object(&writer, "annotations");
-	for (size_t i = 0; i < count; i++)
-		json_put_string(&writer, changes[i].key, changes[i].value);
-	for (size_t i = 0; i < (template ? ARRAY_LEN(path) + 1 : 3); i++)
-		json_end_object(&writer);
-	return json_writer_finish(&writer, err);
 }

@@ -31,15 +31,3 @@ void object_write_selector(const struct json *object, struct buffer *out);
 /* Returns -ESRCH, with the reason, unless the container is running: any, if `container` is "". */
 must_check int object_check_running(const struct json *pod, const char *container,
 				    struct error *err);
-
-/* A NULL value removes the annotation. */
-struct annotation_change {
-	const char *key;
-	const char *value;
-};
-
-/* Appends kubectl's --patch flag, for the object itself or for its pods' template. A `uid` other
- * than "" keeps the patch from another object of the same name. */
-must_check int object_write_patch(const char *uid, bool template,
-				  const struct annotation_change *changes, size_t count,
-				  struct buffer *out, struct error *err);

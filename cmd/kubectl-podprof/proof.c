@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "annotate.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -25,7 +26,7 @@ static int patch(struct proof *proof, const struct annotation_change *changes, s
 	const struct invocation *invocation = proof->invocation;
 	auto_buffer struct buffer flag = { 0 };
 
-	int r = object_write_patch("", false, changes, count, &flag, err);
+	int r = annotate_write_patch("", false, changes, count, &flag, err);
 	if (r < 0)
 		return r;
 	return kubectl_objects(

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "../podprof/commands.h"
+#include "annotate.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "request/trigger.h"
@@ -45,7 +46,7 @@ static int change_template(const struct invocation *invocation, const struct sel
 	for (size_t i = 0; i < count; i++)
 		differs |= !text_equal(object_annotation(template_of(selection), changes[i].key),
 				       changes[i].value);
-	int r = object_write_patch("", true, changes, count, &patch, err);
+	int r = annotate_write_patch("", true, changes, count, &patch, err);
 	if (r == 0)
 		r = kubectl_run(&invocation->kubectl, invocation->namespace,
 				WORDS("patch", selection->type, selection->name, "--type=merge",

@@ -37,14 +37,3 @@ const struct json *selection_workload(const struct selection *selection);
 const char *selection_label(const struct selection *selection, const struct invocation *invocation);
 
 void selection_deinit(struct selection *selection);
-
-/* One pod's part in annotate_pods. */
-struct pod_outcome {
-	const struct json *pod;
-	int result;
-	struct error error;
-};
-
-/* Makes the same changes to each pod, several at once, and fills in the outcomes. */
-void annotate_pods(const struct invocation *invocation, const struct annotation_change *changes,
-		   size_t change_count, struct pod_outcome *outcomes, size_t count);

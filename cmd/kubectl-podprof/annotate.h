@@ -1,0 +1,27 @@
+/* Changing annotations, by merge patches. */
+#pragma once
+
+#include "invocation.h"
+
+/* A NULL value removes the annotation. */
+struct annotation_change {
+	const char *key;
+	const char *value;
+};
+
+/* Appends kubectl's --patch flag, for the object itself or for its pods' template. A `uid` other
+ * than "" keeps the patch from another object of the same name. */
+must_check int annotate_write_patch(const char *uid, bool template,
+				    const struct annotation_change *changes, size_t count,
+				    struct buffer *out, struct error *err);
+
+/* One pod's part in annotate_pods. */
+struct pod_outcome {
+	const struct json *pod;
+	int result;
+	struct error error;
+};
+
+/* Makes the same changes to each pod, several at once, and fills in the outcomes. */
+void annotate_pods(const struct invocation *invocation, const struct annotation_change *changes,
+		   size_t change_count, struct pod_outcome *outcomes, size_t count);
