@@ -6,11 +6,6 @@
 /* Longer than any real name or path. What claims to be longer is not a string. */
 #define MAX_STRING_LENGTH MIB
 
-/* The bits of PyASCIIObject.state, from the layout's `width_shift` on. */
-#define STATE_WIDTH 0x7U
-#define STATE_COMPACT 0x8U
-#define STATE_ASCII 0x10U
-
 uint64_t python_word(const struct python_image *image, uint64_t address)
 {
 	uint64_t word;
@@ -43,15 +38,15 @@ int python_find_text(const struct python_image *image, uint64_t address, struct 
 
 	uint32_t state =
 		(uint32_t)field_i32(header, layout->string.state) >> layout->string.width_shift;
-	size_t width = state & STATE_WIDTH;
+	size_t width = state & PYTHON_STRING_WIDTH;
 	if (width != 1 && width != 2 && width != 4)
 		return -EINVAL;
 
 	/* An instance of a subclass keeps a pointer where a plain string keeps its characters. */
 	uint64_t data = address + layout->string.compact_data;
-	if (!(state & STATE_COMPACT))
+	if (!(state & PYTHON_STRING_COMPACT))
 		data = python_word(image, data);
-	else if (state & STATE_ASCII)
+	else if (state & PYTHON_STRING_ASCII)
 		data = address + layout->string.ascii_data;
 
 	*ret = (struct python_text){ data, field_u64(header, layout->string.length), width };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "runtime/python/locate.h"
+#include "runtime/python/image.h"
 
 #define PYTHON_TYPE_NAME_SIZE 32
 

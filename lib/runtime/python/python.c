@@ -8,6 +8,7 @@
 #include "runtime/python/frame_objects.h"
 #include "runtime/python/gil.h"
 #include "runtime/python/locals.h"
+#include "runtime/python/locate.h"
 #include "runtime/python/stack.h"
 #include "runtime/python/tasks.h"
 

@@ -1,7 +1,7 @@
 /* Which CPython it is, and so which layout it has. */
 #pragma once
 
-#include "runtime/python/locate.h"
+#include "runtime/python/image.h"
 
 /* Versions are numbers in the form of PY_VERSION_HEX. */
 
