@@ -178,11 +178,9 @@ static int set_row(struct options *options, const struct option_row *row, const 
 	if (row->set)
 		return row->set(options, value, err);
 
-	bool on = !value || means_yes(value) || strcmp(value, "1") == 0;
-	if (!on && !means_no(value) && strcmp(value, "0") != 0)
+	if (text_to_bool(value ?: "true", (bool *)((char *)options + row->switch_offset)) < 0)
 		return error_set(err, -EINVAL, "%s cannot be \"%.64s\"; write %s or %s=false",
 				 row->name, value, row->name, row->name);
-	*(bool *)((char *)options + row->switch_offset) = on;
 	return 0;
 }
 
