@@ -32,6 +32,7 @@ static const struct {
 	{ "[\n", "JSON", WHAT_IS_READ },
 	{ "digraph ", "a Graphviz graph", WHAT_IS_READ },
 	{ "{(\x03", "pstats", WHAT_IS_READ },
+	{ "\xfb)\x03", "pstats", WHAT_IS_READ },
 	{ "\xfb\xa9\x03", "pstats", WHAT_IS_READ },
 	{ "\177ELF", "a program", WHAT_IS_READ },
 	{ "MOJ\x03", "Austin's binary format", "convert it with mojo2austin" },

@@ -1,6 +1,7 @@
 """What `podprof report` makes of files that are untidy, foreign, damaged or too large."""
 import gzip
 import re
+import sys
 
 import pytest
 
@@ -143,6 +144,12 @@ def test_a_damaged_or_foreign_file_is_named_with_the_place(save, tmp_path, damag
     path = save(content)
     assert re.match(f"podprof: {path}: .*{said}", refusal(path, "-o", tmp_path / "out.svg"))
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("module", ["cProfile", "profile"])
+def test_what_pythons_own_profilers_save_is_named(save, tmp_path, module):
+    run(sys.executable, "-m", module, "-o", tmp_path / "p.prof", save("len('')", "app.py"))
+    assert "this is pstats" in refusal(tmp_path / "p.prof")
 
 
 def test_an_empty_file_is_no_pprof_but_may_be_collapsed_stacks(save):
