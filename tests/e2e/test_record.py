@@ -83,6 +83,13 @@ def test_without_an_output_it_names_a_flame_graph(workload):
     assert "\r" not in done.stderr and done.stdout == ""
 
 
+def test_a_commands_name_is_cut_between_characters(tmp_path):
+    command = tmp_path / ("a" + "\u00e9" * 8)
+    command.symlink_to(DEBIAN_PYTHON)
+    run(PODPROF, "record", "--", command, "-c", "sum(range(20_000_000))")
+    assert len(list(Path().glob("podprof-a" + "\u00e9" * 5 + "-*.svg"))) == 1
+
+
 def test_a_dash_is_standard_output(workload):
     done = run(PODPROF, "record", "-p", workload("split.py").pid, "-d", "200ms", "-i", "-f", "raw",
                "-o", "-")
