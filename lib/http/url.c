@@ -23,7 +23,7 @@ void http_escape(struct buffer *out, const char *text, const char *keep)
 	}
 }
 
-void http_unescape(char *text)
+void http_unescape(char *text, char plus)
 {
 	char *out = text;
 
@@ -32,7 +32,7 @@ void http_unescape(char *text)
 				 isxdigit((unsigned char)text[2]);
 		long byte = is_escape ? strtol((char[]){ text[1], text[2], '\0' }, NULL, 16) : 0;
 
-		*out++ = (char)(byte ?: *text == '+' ? ' ' : *text);
+		*out++ = (char)(byte ?: *text == '+' ? plus : *text);
 		text += byte ? strlen("XX") : 0;
 	}
 	*out = '\0';

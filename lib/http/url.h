@@ -7,8 +7,8 @@
  * `keep` is "/" for a path, and "" for one segment or a value in a query or form. */
 void http_escape(struct buffer *out, const char *text, const char *keep);
 
-/* Decodes %XX, and + for a space, in place. %00 stays as it is. */
-void http_unescape(char *text);
+/* Decodes %XX in place; %00 stays as it is. A + becomes `plus`: ' ' in a form, '+' in a path. */
+void http_unescape(char *text, char plus);
 
 struct http_url {
 	bool secure;  /* https */

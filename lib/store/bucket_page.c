@@ -95,7 +95,7 @@ int bucket_page_parse(struct bucket_page *listing, const char *xml, size_t len, 
 				 "--upload-addressing");
 	/* Only now, since the reply may say so after its keys. */
 	for (size_t i = 0; parser.has_encoded_keys && i < listing->count; i++)
-		http_unescape(listing->objects[i].key);
+		http_unescape(listing->objects[i].key, ' ');
 	return 0;
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "http/url.h"
 #include "store/session.h"
 
 #define CHECK_NAME ".podprof-check"
@@ -31,17 +32,37 @@ bool store_is_url(const char *text)
 	return len > 0 && text_after(text + len, "://");
 }
 
+/* The last slash before `end`, or NULL. Azure's libraries write those of a blob's name as %2F. */
+static const char *find_last_slash(const char *start, const char *end, bool is_escaped)
+{
+	const char *slash = NULL;
+
+	for (const char *at = start; at < end; at++)
+		if (*at == '/' || (is_escaped && strncasecmp(at, "%2F", strlen("%2F")) == 0))
+			slash = at;
+	return slash;
+}
+
 void store_split_url(const char *url, struct buffer *folder, struct buffer *name)
 {
 	const char *host = store_is_url(url) ? strstr(url, "://") + strlen("://") : url;
 	const char *query = strchrnul(url, '?');
-	const char *slash = memrchr(host, '/', (size_t)(query - host));
+	/* Tools take an s3:// URL literally. */
+	bool is_escaped = !destination_s3.matches(url);
+	const char *slash = find_last_slash(host, query, is_escaped);
 
 	if (!slash || !memchr(slash, '.', (size_t)(query - slash))) {
 		buffer_puts(folder, url);
 		return;
 	}
-	buffer_append(name, slash + 1, (size_t)(query - slash - 1));
+
+	const char *start = slash + (*slash == '/' ? 1 : strlen("%2F"));
+	auto_free char *last = strndup(start, (size_t)(query - start));
+
+	if (last && is_escaped)
+		http_unescape(last, '+');
+	buffer_puts(name, last ?: "");
+	name->failed |= !last;
 	buffer_append(folder, url, (size_t)(slash - url));
 	buffer_puts(folder, query);
 }

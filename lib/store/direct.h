@@ -15,8 +15,8 @@ bool store_is_url(const char *text);
 must_check int store_check(const struct store_settings *settings, struct buffer *report,
 			   struct error *err);
 
-/* Appends to `name` the last part of `url` if it has an extension, and to `folder` the URL without
- * it. `folder` holds any secret that `url` does. */
+/* Appends to `name` the last part of `url`, unescaped, if it has an extension, and to `folder` the
+ * URL without it. `name` holds no slash; `folder` holds any secret that `url` does. */
 void store_split_url(const char *url, struct buffer *folder, struct buffer *name);
 
 /* Whether the destination keeps files, as S3 and Azure do, so that store_put can work. */

@@ -124,6 +124,11 @@ static const struct split_case {
 	{ "a slash ends a folder", "s3://b/v1.2/", "s3://b/v1.2/", "" },
 	{ "the query stays with the folder", "https://h/c/x.svg?sig=a/b.c", "https://h/c?sig=a/b.c",
 	  "x.svg" },
+	{ "a blob's name is unescaped", "https://h/c/a%20b+c.svg", "https://h/c", "a b+c.svg" },
+	{ "an escaped slash ends a blob's folder", "https://h/c/a%2Fb%2fx.svg", "https://h/c/a%2Fb",
+	  "x.svg" },
+	{ "a name is unescaped once", "https://h/c/a%252Fx.svg", "https://h/c", "a%2Fx.svg" },
+	{ "an S3 key is literal", "s3://b/a%2Fb%20c.svg", "s3://b", "a%2Fb%20c.svg" },
 };
 
 static void check_split(void **state)
