@@ -4,7 +4,6 @@
 
 #include "base/cleanup.h"
 #include "http/url.h"
-#include "kube/patch.h"
 #include "kube/request.h"
 
 #define HOST_VARIABLE "KUBERNETES_SERVICE_HOST"

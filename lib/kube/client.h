@@ -41,6 +41,8 @@ enum kube_outcome {
 };
 
 struct kube_client;
+/* A request under way. */
+struct kube_call;
 
 /* True if `config` or the environment names a server. */
 bool kube_is_configured(const struct kube_config *config);
@@ -56,3 +58,7 @@ must_check int kube_client_new(struct loop *loop, struct http_client *http,
 void kube_client_free(struct kube_client *client);
 
 const struct kube_stats *kube_client_stats(const struct kube_client *client);
+
+/* Ends a call whose `done` has not been called, and now never is. The server may still make a
+ * change. Takes NULL. */
+void kube_call_cancel(struct kube_call *call);

@@ -7,7 +7,6 @@
 #include "base/hash.h"
 #include "base/json_writer.h"
 #include "base/text.h"
-#include "kube/patch.h"
 #include "kube/request.h"
 #include "kube/throttle.h"
 #include "loop/backoff.h"

@@ -1,7 +1,8 @@
 /* Reading one pod, of any node, as it is now. */
 #pragma once
 
-#include "kube/patch.h"
+#include "kube/client.h"
+#include "kube/pod.h"
 
 struct kube_fetch {
 	const char *namespace;

@@ -31,14 +31,7 @@ struct kube_patch {
 	void *context;
 };
 
-/* A request under way. */
-struct kube_call;
-
 /* Makes one attempt, of at most 15 seconds: retrying is the caller's choice, as is keeping two
  * patches of one pod in order. On failure `done` is not called. `ret` may be NULL. */
 must_check int kube_patch_start(struct kube_client *client, const struct kube_patch *patch,
 				struct kube_call **ret, struct error *err);
-
-/* Ends a call whose `done` has not been called, and now never is. The server may still make the
- * change. Takes NULL. */
-void kube_call_cancel(struct kube_call *call);

@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "http/url.h"
-#include "kube/patch.h"
 
 #define MAX_TOKEN_SIZE (64 * KIB)
 

@@ -49,8 +49,6 @@ struct kube_request {
 	bool owns_context; /* once started, the call frees it when it ends or is cancelled */
 };
 
-struct kube_call;
-
 /* Counts the request. Its failure is counted by the caller, who knows what is one. */
 must_check int kube_request_start(struct kube_client *client, const struct kube_request *request,
 				  struct kube_call **ret, struct error *err);

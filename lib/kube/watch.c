@@ -7,7 +7,6 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "http/url.h"
-#include "kube/patch.h"
 #include "kube/request.h"
 #include "kube/roster.h"
 #include "kube/splitter.h"
