@@ -5,8 +5,6 @@
 #include "request/trigger.h"
 #include "run.h"
 
-/* For the runtime of a container that is only now starting. */
-#define ALARM_PATIENCE_NS (15 * NS_PER_SECOND)
 /* A container older than this is not starting, and a job that has queued for so long is stale. */
 #define ALARM_MOMENT_NS NS_PER_MINUTE
 #define ALARM_COMPLAINT_INTERVAL_NS NS_PER_HOUR

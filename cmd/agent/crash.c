@@ -6,10 +6,6 @@
 #include "demise.h"
 #include "scope.h"
 
-/* As for a @continuous job, which shares its slots. */
-#define FIRST_RETRY_NS (4 * NS_PER_SECOND)
-#define LONGEST_RETRY_NS (30 * NS_PER_MINUTE)
-#define WINDOWS_PER_TURN 10
 /* The recorder of the last run may hold the slot until the kubelet has spoken. */
 #define SLOT_WAIT_NS (20 * NS_PER_SECOND)
 #define MEMORY_FULL_PERCENT 90
@@ -150,7 +146,7 @@ static void start(struct recorder *recorder, struct tracker *tracker, struct run
 		return;
 	}
 	order->recall_ns = tracker->agent->config->crash_window_ns;
-	order->patience_ns = now_ns - gauge->born_ns < ALARM_PATIENCE_NS ? ALARM_PATIENCE_NS : 0;
+	order->patience_ns = now_ns - gauge->born_ns < RUN_PATIENCE_NS ? RUN_PATIENCE_NS : 0;
 	recorder->run = run_new(tracker, order);
 }
 
@@ -172,7 +168,7 @@ static void record_time(struct crash_watch *watch, struct alarm *alarm, struct a
 			       "slots; raise the agent's memory limit or --max-standing-jobs",
 			       agent->queue.slots.standing);
 	if (run && run->state == RUN_SAMPLING && agent->queue.waiting[JOB_STANDING] > 0 &&
-	    age_ns >= WINDOWS_PER_TURN * agent->config->crash_window_ns)
+	    age_ns >= RUN_WINDOWS_PER_TURN * agent->config->crash_window_ns)
 		run_stop(run);
 }
 
@@ -191,7 +187,7 @@ static bool is_in_danger(struct crash_watch *watch, const struct gauge *gauge, u
 		watch->peak_ns = gauge->now.at_ns;
 	}
 	return counters->memory_limit_bytes &&
-	       gauge->now.at_ns < MAX(watch->danger_until_ns, gauge->born_ns + ALARM_PATIENCE_NS);
+	       gauge->now.at_ns < MAX(watch->danger_until_ns, gauge->born_ns + RUN_PATIENCE_NS);
 }
 
 static void record_memory(struct crash_watch *watch, struct alarm *alarm,
@@ -216,10 +212,8 @@ static void record_memory(struct crash_watch *watch, struct alarm *alarm,
 
 static void begin(struct crash_watch *watch, const struct gauge *gauge)
 {
-	const struct backoff backoff = { .first_ns = FIRST_RETRY_NS, .limit_ns = LONGEST_RETRY_NS };
-
 	watch->has_begun = true;
-	watch->time.backoff = watch->memory.backoff = backoff;
+	watch->time.backoff = watch->memory.backoff = RUN_STANDING_BACKOFF;
 	watch->oom_kills = gauge->now.counters.oom_kills;
 }
 

@@ -13,8 +13,6 @@
 
 /* How long a pod's status may go on naming a container that has ended. */
 #define STATUS_LAG_NS (15 * NS_PER_SECOND)
-/* For the runtime of a container that is only now starting. */
-#define PATIENCE_NS (15 * NS_PER_SECOND)
 /* Most uploads take less, and their result then never has to say "pending". */
 #define UPLOAD_WAIT_NS (3 * NS_PER_SECOND)
 
@@ -134,7 +132,8 @@ static void start(struct tracker *tracker, const struct request *request, struct
 		.id = request_id(request),
 		.key = request->key,
 		.value = request->value,
-		.patience_ns = task->waiting_since_ns || !tracker->agent->kube ? PATIENCE_NS : 0,
+		.patience_ns =
+			task->waiting_since_ns || !tracker->agent->kube ? RUN_PATIENCE_NS : 0,
 	};
 
 	run_release(task->run);

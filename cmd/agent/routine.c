@@ -14,11 +14,6 @@
 
 #define OWN_ROUTINE 0
 #define COMPLAINT_INTERVAL_NS NS_PER_HOUR
-/* A container with no known runtime may yet start one, but is not worth a look every minute. */
-#define FIRST_RETRY_NS (4 * NS_PER_SECOND)
-#define LONGEST_RETRY_NS (30 * NS_PER_MINUTE)
-/* With more standing jobs than slots, each gives up its own after this many windows. */
-#define WINDOWS_PER_TURN 10
 
 /* One of the pod's containers, which keep their places in its list. */
 struct lane {
@@ -230,7 +225,7 @@ static bool is_ready(struct tracker *tracker, struct lane *lane, const char *con
 	if (hash != lane->container_hash)
 		*lane = (struct lane){
 			.container_hash = hash,
-			.backoff = { .first_ns = FIRST_RETRY_NS, .limit_ns = LONGEST_RETRY_NS },
+			.backoff = RUN_STANDING_BACKOFF,
 		};
 	if (clock_monotonic_ns() >= lane->retry_ns)
 		return true;
@@ -270,7 +265,7 @@ static void keep_standing(struct tracker *tracker, struct routine *routine, stru
 	for (size_t i = 0; i < routine->lane_count; i++) {
 		struct run *run = routine->lanes[i].run;
 
-		if (run && run->windows >= WINDOWS_PER_TURN &&
+		if (run && run->windows >= RUN_WINDOWS_PER_TURN &&
 		    tracker->agent->queue.waiting[JOB_STANDING] > 0)
 			run_stop(run);
 	}

@@ -1,25 +1,16 @@
 #include "rules.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/cleanup.h"
 #include "base/patterns.h"
+#include "base/text.h"
 #include "scope.h"
 #include "selector.h"
 
-static char *trim(char *text)
-{
-	while (isspace((unsigned char)*text))
-		text++;
-	for (size_t len = strlen(text); len > 0 && isspace((unsigned char)text[len - 1]); len--)
-		text[len - 1] = '\0';
-	return text;
-}
-
 static int parse_part(struct rule *rule, char *part, struct error *err)
 {
-	const char *name = trim(strsep(&part, "="));
+	const char *name = text_trim(strsep(&part, "="));
 	const char **member = NULL;
 
 	if (!*name && !part)
@@ -38,7 +29,7 @@ static int parse_part(struct rule *rule, char *part, struct error *err)
 			name);
 	if (*member)
 		return error_set(err, -EINVAL, "%s is given twice; keep one", name);
-	*member = trim(part);
+	*member = text_trim(part);
 	return 0;
 }
 
@@ -47,7 +38,7 @@ static int parse_rule(struct rule *rule, const struct config *config, struct err
 	struct options options = scope_defaults(config);
 	char *rest = rule->text;
 
-	int r = schedule_parse(trim(strsep(&rest, ";")), &rule->schedule, err);
+	int r = schedule_parse(text_trim(strsep(&rest, ";")), &rule->schedule, err);
 	while (r == 0 && rest)
 		r = parse_part(rule, strsep(&rest, ";"), err);
 	if (r == 0)
@@ -85,7 +76,7 @@ int rules_parse(struct rules *rules, const struct config *config, struct error *
 			return error_no_memory(err);
 
 		for (char *rest = lines; rest;) {
-			const char *line = trim(strsep(&rest, "\n"));
+			const char *line = text_trim(strsep(&rest, "\n"));
 			int r = *line && *line != '#' ? add_rule(rules, line, config, err) : 0;
 
 			if (r < 0)

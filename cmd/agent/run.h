@@ -4,6 +4,15 @@
 
 #include "tracker.h"
 
+/* For the runtime of a container that is only now starting. */
+#define RUN_PATIENCE_NS (15 * NS_PER_SECOND)
+/* Before a standing job is tried again. A container with no known runtime may yet start one, but is
+ * not worth a look every minute. */
+#define RUN_STANDING_BACKOFF \
+	((struct backoff){ .first_ns = 4 * NS_PER_SECOND, .limit_ns = 30 * NS_PER_MINUTE })
+/* With more standing jobs than slots, each gives up its own after this many windows. */
+#define RUN_WINDOWS_PER_TURN 10
+
 enum run_state {
 	RUN_QUEUED,
 	RUN_STARTING,

@@ -92,7 +92,7 @@ static void fire(struct sentry *sentry, enum trigger_kind kind, const char *caus
 	if (shot->run || tracker->agent->stopping)
 		return;
 	order.cause = cause;
-	order.patience_ns = kind == TRIGGER_START ? ALARM_PATIENCE_NS : 0;
+	order.patience_ns = kind == TRIGGER_START ? RUN_PATIENCE_NS : 0;
 	order.born_ns = kind == TRIGGER_START ? sentry->gauge.born_ns : 0;
 	if (alarm_fire(sentry->alarm, sentry->target, kind, !shot->is_handled))
 		shot->run = run_new(tracker, &order);

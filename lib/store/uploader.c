@@ -364,8 +364,7 @@ void uploader_forced_out(struct uploader *uploader, const char *path, const char
 	uploader->stats->forced_out++;
 	report(uploader, STORE_FORCED_OUT, path, &ticket,
 	       "deleted before its upload, to keep the node path within its size; mend the store, "
-	       "or "
-	       "raise --retention-size");
+	       "or raise --retention-size");
 }
 
 int uploader_new(struct loop *loop, struct destination *destination, struct store_stats *stats,
