@@ -104,8 +104,6 @@ static void put_text_fields(struct buffer *line, const struct log_field *field)
 		buffer_printf(line, "%s%s=", line->len ? " " : "", field->key);
 		if (field->type == LOG_FIELD_NUMBER)
 			buffer_printf(line, "%" PRId64, field->number);
-		else if (field->type == LOG_FIELD_REAL)
-			buffer_printf(line, "%.9g", field->real);
 		else
 			put_text_value(line, clean_value(field->text, value));
 	}
@@ -120,8 +118,6 @@ static void put_json_fields(struct json_writer *writer, const struct log_field *
 			continue;
 		if (field->type == LOG_FIELD_NUMBER)
 			json_put_i64(writer, field->key, field->number);
-		else if (field->type == LOG_FIELD_REAL)
-			json_put_double(writer, field->key, field->real);
 		else
 			json_put_string(writer, field->key, clean_value(field->text, value));
 	}

@@ -34,18 +34,15 @@ struct log_field {
 	enum {
 		LOG_FIELD_TEXT,
 		LOG_FIELD_NUMBER,
-		LOG_FIELD_REAL,
 	} type;
 	const char *text;
 	int64_t number;
-	double real;
 };
 
 /* A field whose text is NULL or "" is left out. */
 #define log_text(name, value) ((struct log_field){ name, LOG_FIELD_TEXT, .text = (value) })
 #define log_number(name, value) \
 	((struct log_field){ name, LOG_FIELD_NUMBER, .number = (int64_t)(value) })
-#define log_real(name, value) ((struct log_field){ name, LOG_FIELD_REAL, .real = (value) })
 #define log_cause(err) log_text("error", (err)->text)
 
 /* "text" or "json"; "debug", "info", "warning" or "error". An error lists the choices. */

@@ -335,7 +335,6 @@ static enum pod_phase find_phase(const char *name)
 static void read_pod(struct stored_pod *stored, const struct json *object)
 {
 	const struct json *metadata = json_get(object, "metadata");
-	const struct json *spec = json_get(object, "spec");
 	const char *static_uid = find_static_uid(metadata);
 	struct pod *pod = &stored->pod;
 
@@ -345,7 +344,6 @@ static void read_pod(struct stored_pod *stored, const struct json *object)
 	pod->name = keep_member(stored, metadata, "name");
 	pod->resource_version = keep_member(stored, metadata, "resourceVersion");
 	pod->deleting = json_string(json_get(metadata, "deletionTimestamp"));
-	pod->host_pid = json_is_true(json_get(spec, "hostPID"));
 	pod->phase = find_phase(json_string(json_at(object, "status", "phase")));
 	read_workload(stored, metadata);
 	read_labels(stored, json_get(metadata, "labels"));

@@ -71,7 +71,6 @@ struct pod {
 	 */
 	const char *node_uid;
 	enum pod_phase phase;
-	bool host_pid;
 	bool deleting; /* its grace period has begun */
 
 	const struct pod_label *labels; /* the first POD_MAX_LABELS */

@@ -16,7 +16,7 @@ static const char *capture(struct buffer *out, enum log_format format, enum log_
 
 	log_configure(format, LOG_LEVEL_INFO);
 	dup2(file, STDERR_FILENO);
-	log_at(level, "job done", log_text("pod", value), log_number("n", -3), log_real("s", 0.5));
+	log_at(level, "job done", log_text("pod", value), log_number("n", -3));
 	dup2(saved, STDERR_FILENO);
 
 	lseek(file, 0, SEEK_SET);
@@ -45,11 +45,10 @@ static void check_value(void **state)
 	auto_buffer struct buffer json = { 0 };
 	char expected[256];
 
-	snprintf(expected, sizeof(expected), "level=info msg=\"job done\" %sn=-3 s=0.5\n",
-		 c->as_text);
+	snprintf(expected, sizeof(expected), "level=info msg=\"job done\" %sn=-3\n", c->as_text);
 	assert_string_equal(capture(&text, LOG_FORMAT_TEXT, LOG_LEVEL_INFO, c->value), expected);
 	snprintf(expected, sizeof(expected),
-		 "\"level\":\"error\",\"msg\":\"job done\",%s\"n\":-3,\"s\":0.5}\n", c->as_json);
+		 "\"level\":\"error\",\"msg\":\"job done\",%s\"n\":-3}\n", c->as_json);
 	assert_string_equal(capture(&json, LOG_FORMAT_JSON, LOG_LEVEL_ERROR, c->value), expected);
 }
 

@@ -57,7 +57,7 @@ static void check_workload(void **state)
 static void containers_of_every_kind_meet_their_status(void **state)
 {
 	auto_pod const struct pod *pod =
-		parse("", "'spec': {'hostPID': true, 'containers': [{'name': 'web', 'image': "
+		parse("", "'spec': {'containers': [{'name': 'web', 'image': "
 			  "'web:1'}, {'name': 'new'}],"
 			  " 'initContainers': [{'name': 'setup'}, {'name': 'proxy', "
 			  "'restartPolicy': 'Always'}],"
@@ -79,7 +79,6 @@ static void containers_of_every_kind_meet_their_status(void **state)
 	};
 
 	(void)state;
-	assert_true(pod->host_pid);
 	assert_int_equal(pod->phase, POD_RUNNING);
 	assert_int_equal(pod->container_count, ARRAY_LEN(expected));
 	for (size_t i = 0; i < ARRAY_LEN(expected); i++) {
