@@ -154,3 +154,10 @@ def test_record_to_azurite(azurite):
     assert f"{azurite.url}/{container}/run.folded\n" in said and "sig=" not in said
     blobs = azurite.blobs(container)
     assert list(blobs) == ["run.folded"] and b"spin (" in blobs["run.folded"]
+
+
+def test_record_to_an_escaped_blob_name(azurite):
+    container = azurite.make_container()
+    record(f"{azurite.url}/{container}/my%20runs%2Frun%201+2.folded?{azurite.sas('wd')}", {})
+
+    assert list(azurite.blobs(container)) == ["my runs/run 1+2.folded"]
