@@ -59,6 +59,17 @@ def test_a_kubectl_that_hangs_is_not_waited_for(plugin, tmp_path, redirection):
     assert done.returncode == 1 and "did not answer within 1s" in done.stderr
 
 
+def test_each_flag_for_a_login_reaches_kubectl(plugin, tmp_path):
+    """As Kubernetes' reference lists them, under `kubectl options`."""
+    flags = [f"--{name}=x" for name in (
+        "as as-group as-uid as-user-extra certificate-authority client-certificate client-key "
+        "cluster context kubeconfig password server tls-server-name token user username").split()]
+    (tmp_path / "kubectl").write_text('#!/bin/sh\necho "$@" > words\nexit 1\n')
+    (tmp_path / "kubectl").chmod(0o755)
+    plugin("list", *flags)
+    assert (tmp_path / "words").read_text().split()[:len(flags)] == flags
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_flag_is_described(plugin, command):
     flags = re.findall(r"--[a-z][a-z-]+", plugin(command, "--help").stdout)
