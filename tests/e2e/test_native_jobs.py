@@ -42,7 +42,7 @@ def test_an_idle_process_gives_an_empty_profile_and_advice(spawn, record):
 
 
 def test_a_command_is_named_although_it_ends(record, native_shares):
-    profile = record(*FAST, "--", native_shares, 30)
+    profile = record(*FAST, "--", native_shares, 100)
     assert percent_with(profile, "main", "heavy", "burn") > 40
 
 
@@ -67,11 +67,29 @@ def test_samples_that_find_no_room_are_counted(spawn, recorder, native_shares):
     assert summary["samples"]["dropped"]["lost"] > 300 and "lost" in summary["advice"]
 
 
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL, signal.SIGSTOP])
+def test_the_target_goes_on_however_the_profiler_ends(spawn, recorder, native_shares, ending):
+    process = start(spawn, native_shares)
+    running = recorder("-p", process.pid, "-r", 5000)
+    running.wait_for_samples()
+    running.process.send_signal(ending)
+    wait_for_work(process.pid, 0.1)
+    running.process.kill()
+
+
+def test_a_target_that_dies_leaves_its_profile(spawn, recorder, native_shares):
+    process = start(spawn, native_shares)
+    running = recorder("-p", process.pid, "-d", "10m", *FAST)
+    running.wait_for_samples(100)
+    process.kill()
+    assert percent_with(running.finish(), "main", "heavy", "burn") > 20
+
+
 def test_a_user_with_no_capability_profiles_a_command(runc, native_shares):
     for program in PODPROF, PODPROF.with_name("podprof-job"), native_shares:
         shutil.copy(program, runc.folder)
     done = run("setpriv", "--reuid=1000", "--regid=1000", "--clear-groups", runc.folder / "podprof",
-               "record", "-f", "raw", "-o", "-", *FAST, "--", runc.folder / "shares", 30,
+               "record", "-f", "raw", "-o", "-", *FAST, "--", runc.folder / "shares", 100,
                check=False)
     if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
         assert "SYS_ADMIN" in done.stderr

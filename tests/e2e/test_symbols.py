@@ -80,6 +80,13 @@ def test_without_dwarf_a_function_is_in_its_binary(loop, tmp_path):
         {(Frame("grind", str(tmp_path / "loop"), 0),)}
 
 
+def test_split_dwarf_gives_lines_but_no_inlined_calls(loop, tmp_path):
+    binary = compile_to(tmp_path / "loop", "loop.c", "-gsplit-dwarf")
+    addresses = addresses_in(loop, "^grind$")
+    assert name(binary, addresses) == \
+        [(place[-1]._replace(function="grind"),) for place in addr2line(loop, addresses)]
+
+
 def test_a_stripped_function_is_its_library_and_its_start(tmp_path):
     library = compile_to(tmp_path / "whole.so", "loop.c", "-shared", "-fPIC")
     run("strip", library, "-o", tmp_path / "libloop.so")

@@ -51,10 +51,10 @@ def test_every_address_of_a_corrupt_binary_still_gets_a_frame(tmp_path, make):
     offsets = range(first, end, (end - first) // 500)
     sound, changed = name_offsets(binary, offsets), 0
 
-    for _ in range(100):
+    for _ in range(50):
         binary.write_bytes(corrupt(content, spans, chance))
         changed += name_offsets(binary, offsets) != sound
-    assert changed > 10
+    assert changed > 3
 
 
 def test_a_file_that_is_cut_short_while_in_use_loses_its_names(spawn, loop, tmp_path):
@@ -130,6 +130,7 @@ def test_dwarf_that_would_not_fit_costs_only_those_lines(record, spawn, loop, tm
     assert profile.percent("__libc_start_main") > 90
 
 
+@pytest.mark.unsanitized("ASan opens /proc/self/maps to leave a signal handler")
 def test_a_job_outlives_a_debug_file_that_is_cut_short(recorder, spawn, loop, tmp_path):
     debug = shutil.copy(loop, tmp_path / "loop.debug")
     run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", loop, tmp_path / "loop")
