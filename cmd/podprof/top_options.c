@@ -132,7 +132,9 @@ int top_options_parse(struct top_options *options, int argc, char **argv, struct
 	int r = 0;
 
 	*options = (struct top_options){
-		.spec = { .options = OPTIONS_DEFAULTS, .window_ns = WINDOW_NS },
+		.spec = { .options = OPTIONS_DEFAULTS,
+			  .window_ns = WINDOW_NS,
+			  .keeps_ticks_whole = true },
 		.order = TOP_OWN,
 		.delay_ns = NS_PER_SECOND,
 		.rows = DEFAULT_ROWS,

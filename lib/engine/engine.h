@@ -27,13 +27,14 @@ enum process_state {
 
 struct engine_config {
 	enum profile_mode mode;
-	bool tasks;           /* in wall mode, suspended tasks too */
-	bool awaits_launch;   /* the target may be a container that is still being started */
-	bool native;          /* an interpreter's C frames too */
-	bool is_dump;         /* a tick may wait for its stacks */
-	uint32_t rate_hz;     /* 0 to identify runtimes and take no sample */
-	uint64_t duration_ns; /* from the first attachment; 0 for no end */
-	uint64_t window_ns;   /* 0 for one window */
+	bool tasks;             /* in wall mode, suspended tasks too */
+	bool awaits_launch;     /* the target may be a container that is still being started */
+	bool native;            /* an interpreter's C frames too */
+	bool is_dump;           /* a tick may wait for its stacks */
+	bool keeps_ticks_whole; /* so no sample is held back */
+	uint32_t rate_hz;       /* 0 to identify runtimes and take no sample */
+	uint64_t duration_ns;   /* from the first attachment; 0 for no end */
+	uint64_t window_ns;     /* 0 for one window */
 	double cpu_budget;
 	size_t value_limit; /* bytes for a variable's value; 0 to read no variables */
 	size_t names_limit; /* bytes for one window's strings, frames and stacks */

@@ -21,7 +21,8 @@ static int capture(struct sampler *sampler, const struct sampled_process *proces
 {
 	struct runtime *runtime = process->runtime;
 	bool may_assume = sampler->config->mode != PROFILE_MEMORY &&
-			  !sampler->config->value_limit && !process->is_fed;
+			  !sampler->config->value_limit && !sampler->config->keeps_ticks_whole &&
+			  !process->is_fed;
 
 	for (int tries = 1;; tries++) {
 		int r = runtime->ops->capture(runtime, thread, may_assume && tries == 1,

@@ -404,6 +404,7 @@ static int launch(struct job *job, struct error *err)
 			.tasks = spec->options.tasks,
 			.native = spec->options.native,
 			.is_dump = spec->options.format == &format_dump,
+			.keeps_ticks_whole = spec->keeps_ticks_whole,
 			.awaits_launch = spec->container.id && spec->patience_ns,
 			.rate_hz = spec->options.rate_hz,
 			.duration_ns = spec->options.duration_ns,

@@ -37,6 +37,8 @@ struct job_spec {
 	const char *scratch_folder;
 	/* For a format that shows it. A target can name any of its files as source. */
 	bool reads_source;
+	/* The observer gets all samples of a tick together, which costs the reader more. */
+	bool keeps_ticks_whole;
 };
 
 /* Any callback but `window` may be NULL. Their arguments are valid during the call alone. */

@@ -102,7 +102,8 @@ def test_a_whole_container_is_one_table(watch, runc):
     container = runc.run("sh", "-c", script, uid=1000)
     wait_for(lambda: len(container.output().split()) == 2, "both to start")
 
-    table = watch(lambda table: has("in_a")(table) and has("in_b")(table),
+    # By then their code has settled, and a recording would send each one's samples in batches.
+    table = watch(lambda table: has("in_a", 0.5)(table) and has("in_b", 0.5)(table),
                   "--container", container.id)
     assert table.header["Processes"] == table.header["Threads"] == 2
 
