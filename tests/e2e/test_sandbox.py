@@ -89,7 +89,7 @@ def test_the_kernel_refuses(outcomes, attempt):
 
 
 @pytest.mark.parametrize("attempt, shipped", [
-    ("own pid", "EPERM"), ("advise", "EPERM"), ("outgrow heap", "ENOMEM"),
+    ("advise", "EPERM"), ("outgrow heap", "ENOMEM"),
 ])
 def test_only_the_sanitized_worker_has_more_room(outcomes, attempt, shipped):
     assert outcomes[attempt] == ("done" if IS_SANITIZED else shipped)

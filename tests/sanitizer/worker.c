@@ -38,8 +38,7 @@ static int allow_report(scmp_filter_ctx filter)
 
 int __wrap_seccomp_load(scmp_filter_ctx filter)
 {
-	static const int calls[] = { SCMP_SYS(futex), SCMP_SYS(getpid), SCMP_SYS(madvise),
-				     SCMP_SYS(sigaltstack) };
+	static const int calls[] = { SCMP_SYS(futex), SCMP_SYS(madvise), SCMP_SYS(sigaltstack) };
 
 	int r = allow_report(filter);
 	for (size_t i = 0; r == 0 && i < ARRAY_LEN(calls); i++)

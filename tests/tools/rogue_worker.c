@@ -80,10 +80,9 @@ static void try_calls(const struct target *target, pid_t pid, pid_t outsider)
 	report_call("perf event", syscall(SYS_perf_event_open, NULL, outsider, -1, -1, 0));
 }
 
-/* The first three are what tests/sanitizer/worker.c allows. */
+/* The first two are what tests/sanitizer/worker.c allows. */
 static void try_sanitizers_needs(size_t memory_limit)
 {
-	report_call("own pid", syscall(SYS_getpid));
 	report_call("advise", madvise(NULL, 0, MADV_NORMAL));
 	report_call("outgrow heap",
 		    (long)mmap(NULL, memory_limit, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
