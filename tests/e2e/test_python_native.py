@@ -9,7 +9,7 @@ import pytest
 
 from agent_fixtures import ours, summary_of
 from builds import MUSL_PYTHON, compile_c, copy_library, copy_program, environment, link_statically
-from native_programs import build
+from native_programs import SOURCES, build
 from recording import PODPROF, Profile, pythons
 from support import BUILD, WORKLOADS, run, wait_for
 
@@ -28,7 +28,7 @@ some_pythons = pytest.mark.parametrize("python", pythons("3.8", "3.10", "3.14"))
 @pytest.fixture(scope="session")
 def callers(tmp_path_factory):
     return compile_c(tmp_path_factory.mktemp("callers") / "libcallers.so", *FLAGS, "-shared",
-                     "-fPIC", WORKLOADS / "callers.c")
+                     "-fPIC", SOURCES / "callers.c")
 
 
 @pytest.fixture
@@ -267,7 +267,7 @@ def test_an_annotation_asks_for_it_in_a_dump(agent, runc):
 @pytest.fixture
 def plain(started, tmp_path):
     """A program with no interpreter."""
-    return started(compile_c(tmp_path / "plain", *FLAGS, WORKLOADS / "callers.c")).pid
+    return started(compile_c(tmp_path / "plain", *FLAGS, SOURCES / "callers.c")).pid
 
 
 def test_wall_time_of_a_native_program_adds_up_for_each_thread(plain, record):
@@ -310,7 +310,7 @@ def blocked_in(pid, function):
 @pytest.mark.parametrize("flags", ["-O2 -fstack-clash-protection", pytest.param("-O0", marks=full)])
 def test_blocked_stacks_with_frame_pointers_are_whole_or_marked(started, tmp_path, flags):
     program = compile_c(tmp_path / "framed", *flags.split(), "-fno-omit-frame-pointer",
-                        "-fno-optimize-sibling-calls", "-pthread", WORKLOADS / "framed.c")
+                        "-fno-optimize-sibling-calls", "-pthread", SOURCES / "framed.c")
     pid = started(program).pid
     wait_for(lambda: all(task.joinpath("stat").read_text().split()[2] == "S"
                          for task in Path(f"/proc/{pid}/task").iterdir()), "all to wait")
