@@ -87,7 +87,6 @@ static bool read_piece(struct jit_file *file)
 		done = sizeof(text);
 	}
 	file->offset += done;
-	file->changes += done > 0;
 	return done > 0;
 }
 

@@ -8,7 +8,6 @@
 
 struct jit_file {
 	struct jit_map map;
-	uint64_t changes;
 
 	int fd;
 	pid_t inner_pid;

@@ -19,7 +19,6 @@ struct file_row {
 struct symbols {
 	const struct target *target;
 	struct table files;
-	bool has_jit; /* an address has been in no binary */
 	struct jit_file jit;
 };
 
@@ -178,7 +177,6 @@ static void remember(const struct answer_row *key, const struct symbols_frames *
 
 static struct jit_entry *find_jit_entry(struct symbols *symbols, uint64_t address)
 {
-	symbols->has_jit = true;
 	jit_file_follow(&symbols->jit, symbols->target);
 	return jit_map_find(&symbols->jit.map, address);
 }
@@ -261,11 +259,4 @@ bool symbols_go_frame_size(struct symbols *symbols, const struct mapping *mappin
 
 	return module &&
 	       module_find_frame_size(module, module_locate(module, mapping, address).address, ret);
-}
-
-uint64_t symbols_epoch(struct symbols *symbols)
-{
-	if (symbols->has_jit)
-		jit_file_follow(&symbols->jit, symbols->target);
-	return symbols->jit.changes;
 }

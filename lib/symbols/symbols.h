@@ -46,7 +46,3 @@ const char *symbols_function(struct symbols *symbols, const struct mapping *mapp
  * Returns false for any other code. */
 bool symbols_go_frame_size(struct symbols *symbols, const struct mapping *mapping, uint64_t address,
 			   uint32_t *ret);
-
-/* Changes when a JIT may have given an address another name. Whoever keeps the answers of
- * symbols_name asks this once for each stack. */
-uint64_t symbols_epoch(struct symbols *symbols);
