@@ -124,6 +124,9 @@ struct runtime_ops {
 
 extern const struct runtime_ops runtime_python, runtime_ruby;
 
-/* Asks each runtime in turn. Returns as `probe` does. */
+/* Whether a probe's failure is more worth telling than an earlier one. */
+bool runtime_says_more(int failure, int earlier);
+
+/* Gives the first runtime that is running, whatever else is loaded. Returns as `probe` does. */
 must_check int runtime_probe(const struct target *target, struct runtime **ret, struct error *err);
 void runtime_free(struct runtime *runtime);

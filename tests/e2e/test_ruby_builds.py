@@ -1,6 +1,7 @@
 """Finding CRuby however it was built and deployed, and refusing one that is not known."""
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -44,6 +45,26 @@ def test_a_stripped_renamed_and_replaced_ruby_is_found_inside_a_program(library,
         outermost = [thread["frames"][-1]["function"] for thread in others if thread["frames"]]
         return len(outermost) == 5 and outermost
     assert wait_for(all_have_begun, "five threads with stacks")[0] == "<main>"
+
+
+@on_rubies()
+def test_a_python_that_is_loaded_but_not_running_does_not_hide_ruby(ruby, ruby_scene):
+    (libpython,) = Path("/usr/lib").glob("*/libpython3*.so.1.0")
+    target = ruby_scene(ruby, "recursion", 1, env={**os.environ, "LD_PRELOAD": str(libpython)})
+
+    assert dump(target.pid)[0]["threads"][0]["frames"][-1]["function"] == "<main>"
+
+
+@on_rubies()
+def test_a_library_that_cannot_be_read_does_not_hide_ruby(ruby, ruby_scene, tmp_path):
+    (zlib,) = Path("/usr/lib").glob("*/libz.so.1")
+    extension = shutil.copy(zlib, tmp_path / "extension.so")
+    target = ruby_scene(ruby, "recursion", 1, env={**os.environ, "LD_PRELOAD": str(extension)})
+    extension.unlink()
+
+    done = run("setpriv", "--bounding-set=-checkpoint_restore,-sys_admin", PODPROF, "dump",
+               "-p", target.pid)
+    assert "CRuby" in done.stdout and "<main>" in done.stdout
 
 
 @pytest.mark.parametrize("claimed, said", [

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "runtime/python/object.h"
 #include "runtime/python/version.h"
+#include "runtime/runtime.h"
 #include "target/binary.h"
 
 #define MAX_DATA_SEARCHED (8 * MIB) /* of one segment */
@@ -296,13 +297,6 @@ static int explain_unopened(int code, const struct mapping *mapping, struct erro
 	return -ENOENT;
 }
 
-/* A copy that is not running may be a dead one beside the copy that is refused. Either says more
- * than a file that could not be read, which may be of no interest. */
-static int rank(int verdict)
-{
-	return verdict == -ENOTSUP ? 3 : verdict == -EAGAIN ? 2 : verdict != -ENOENT;
-}
-
 static bool try_mapping(struct search *search, const struct mapping *mapping)
 {
 	auto_binary struct binary binary = { 0 };
@@ -310,7 +304,7 @@ static bool try_mapping(struct search *search, const struct mapping *mapping)
 
 	int r = binary_open(&binary, search->image->target, mapping);
 	r = r < 0 ? explain_unopened(r, mapping, &err) : examine(search, &binary, &err);
-	if (r < 0 && rank(r) > rank(search->verdict)) {
+	if (r < 0 && runtime_says_more(r, search->verdict)) {
 		search->verdict = r;
 		*search->err = err;
 	}
