@@ -33,6 +33,7 @@ struct top {
 	enum job_ending ending;
 	struct buffer processes; /* a copy of the last summary's */
 	char lack_of_c_frames[ERROR_TEXT_SIZE];
+	const char *lack_of_children;
 };
 
 static void on_started(void *context)
@@ -192,6 +193,7 @@ static int on_window(void *context, const struct profile *profile,
 	describe_job(top, profile, summary);
 	top->dropped = top->missed = 0;
 	top->ending = summary->ending;
+	top->lack_of_children = summary_lack_of_children(summary);
 	if (summary->c_frames_refusal.text[0] && summary_lack_of_c_frames(summary))
 		text_copy(top->lack_of_c_frames, sizeof(top->lack_of_c_frames),
 			  summary_lack_of_c_frames(summary));
@@ -240,6 +242,8 @@ static int watch(struct top *top)
 		.processes = (struct summary_process *)top->processes.data,
 		.process_count = top->processes.len / sizeof(struct summary_process),
 	});
+	if (top->lack_of_children)
+		say("%s", top->lack_of_children);
 	if (top->lack_of_c_frames[0])
 		say("%s", top->lack_of_c_frames);
 	if (top->ending == JOB_TARGET_ENDED && !top->options.target.command)

@@ -294,6 +294,8 @@ void dump_list_gaps(const struct dump_page *page, struct buffer *out)
 			      "%" PRIu64 " readings of a stack failed; a task may be missing, or a "
 			      "thread be shown as it was a moment earlier\n",
 			      summary_dropped(summary));
+	if (summary_lack_of_children(summary))
+		buffer_printf(out, "%s\n", summary_lack_of_children(summary));
 	if (summary_lack_of_c_frames(summary))
 		buffer_printf(out, "%s\n", summary_lack_of_c_frames(summary));
 	if (summary->counters.tasks_unsupported > 0)

@@ -92,6 +92,7 @@ static void update_summary(struct job *job, bool is_final)
 	usage_describe(&job->window_usage, &job->usage, &job->summary);
 	job->tap = engine_describe(&job->supervisor.roster, job->spec->options.mode,
 				   &job->window_tap, &job->summary);
+	roster_look_for_child(&job->supervisor.roster);
 	roster_describe(&job->supervisor.roster, &job->summary);
 }
 

@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "runtime/native/native.h"
 
 void roster_deinit(struct roster *roster)
 {
@@ -120,6 +121,10 @@ static int consider(struct roster *roster, pid_t pid)
 	if (roster->container ? !container_holds(roster->container, proc_fd)
 			      : !is_descendant(roster, pid, &stat))
 		return 0;
+	if (!roster->container && !roster->subprocesses) {
+		roster->has_passed_over_child = true;
+		return 0;
+	}
 	if (roster->count < ROSTER_MAX_MEMBERS)
 		return admit(roster, pid, &proc_fd, &stat);
 	roster->turned_away++;
@@ -169,6 +174,14 @@ static int find_descendants(struct roster *roster, struct error *err)
 		}
 	} while (roster->count > count_before);
 	return r;
+}
+
+void roster_look_for_child(struct roster *roster)
+{
+	if (!roster->container && !roster->subprocesses && !roster->has_passed_over_child &&
+	    roster->count == 1 &&
+	    text_equal(roster->members[0].summary.runtime, NATIVE_RUNTIME_NAME))
+		find_descendants(roster, NULL);
 }
 
 /* When there are too many to list, those that gave samples are preferred. */
@@ -283,6 +296,7 @@ bool roster_is_judged(const struct roster *roster)
 
 void roster_describe(const struct roster *roster, struct job_summary *summary)
 {
+	summary->has_passed_over_child = roster->has_passed_over_child;
 	summary->process_count = 0;
 	summary->processes_omitted = roster->departed_omitted + roster->turned_away;
 	for (size_t i = 0; i < roster->count + roster->departed_count; i++)

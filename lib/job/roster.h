@@ -12,6 +12,7 @@ struct roster {
 	/* The scope: a container, or else the first members and perhaps their descendants. */
 	struct container *container;
 	bool subprocesses;
+	bool has_passed_over_child; /* for want of `subprocesses` */
 	struct pid_list
 		strangers; /* processes of the machine that are known to be no descendants */
 
@@ -43,6 +44,9 @@ must_check int roster_add(struct roster *roster, pid_t pid, struct error *err);
 
 /* Admits what has entered the scope, lets go of what has left it, and tells the worker. */
 must_check int roster_scan(struct roster *roster, const struct child *worker, struct error *err);
+
+/* A lone native process may be only a shell or a launcher, so this notes whether it has a child. */
+void roster_look_for_child(struct roster *roster);
 
 /* NULL for an ID that was never given out, or whose process has left. */
 struct member *roster_find(const struct roster *roster, uint32_t id);

@@ -62,6 +62,13 @@ static bool is_lone_native_process(const struct job_summary *summary)
 	       text_equal(summary->processes[0].runtime, NATIVE_RUNTIME_NAME);
 }
 
+const char *summary_lack_of_children(const struct job_summary *summary)
+{
+	if (!summary->has_passed_over_child || !is_lone_native_process(summary))
+		return NULL;
+	return "The process's children were left out; add --subprocesses if a child does the work.";
+}
+
 const char *summary_lack_of_c_frames(const struct job_summary *summary)
 {
 	if (summary->counters.without_c_frames == 0)
@@ -99,6 +106,8 @@ const char *summary_advice(const struct job_summary *summary, const struct profi
 		return "Over a tenth of the stacks could not be read, so the shares may be off.";
 	if (counters->without_c_frames > (summary->c_frames_refusal.text[0] ? 0 : read / 10))
 		return summary_lack_of_c_frames(summary);
+	if (summary_lack_of_children(summary))
+		return summary_lack_of_children(summary);
 	if (counters->tasks_unsupported > 0)
 		return SUMMARY_NO_TASKS;
 	if (counters->lock_unsupported > 0)

@@ -70,6 +70,7 @@ struct job_summary {
 	struct summary_process *processes;
 	size_t process_count;
 	size_t processes_omitted;
+	bool has_passed_over_child; /* of a process that was then native code */
 
 	uint64_t kernel_cpu_ns;  /* the target's CPU time, by the kernel's count */
 	uint64_t own_cpu_ns;     /* of the supervisor and the worker */
@@ -93,6 +94,9 @@ uint64_t summary_dropped(const struct job_summary *summary);
 
 /* A sentence on why stacks that were meant to have C frames have none; NULL if all do. */
 const char *summary_lack_of_c_frames(const struct job_summary *summary);
+
+/* A sentence if the process may be only what started the program; else NULL. */
+const char *summary_lack_of_children(const struct job_summary *summary);
 
 /* A sentence for a result that would puzzle its reader, such as an empty profile; else NULL. */
 const char *summary_advice(const struct job_summary *summary, const struct profile *profile);

@@ -12,7 +12,7 @@ from lab.containers import bind, cgroup_folders
 from native_programs import (FAST, LEAST, build, contained, percent_with, runtimes, start,
                              start_container, wait_for_work)
 from recording import PODPROF, Profile
-from support import BUILD, run, wait_for
+from support import BUILD, WORKLOADS, run, wait_for
 from terminal import tables
 
 
@@ -39,6 +39,21 @@ def test_an_idle_process_gives_an_empty_profile_and_advice(spawn, record):
     profile = record("-p", spawn("sleep", 600).pid, "-d", "100ms")
     assert profile.total == 0 and runtimes(profile) == {"sleep": "native"}
     assert "--subprocesses" in profile.summary["advice"] and "wall" in profile.summary["advice"]
+
+
+@pytest.mark.parametrize("command", [
+    ["dump"], ["top", "-d", "100ms"], ["record", "-mwall", "-d", "100ms", "-fraw", "-o-"]], ids=str)
+def test_a_shell_is_not_silently_taken_for_the_program_that_it_started(started, command):
+    shell = started("sh", "-c", "python3 $0 in_python; true", WORKLOADS / "named.py")
+    (child,) = Path(f"/proc/{shell.pid}/task/{shell.pid}/children").read_text().split()
+    try:
+        assert "--subprocesses" in run(PODPROF, *command, "-p", shell.pid).stderr
+    finally:
+        os.kill(int(child), signal.SIGKILL)
+
+
+def test_nothing_is_said_of_children_where_there_are_none(spawn):
+    assert "--subprocesses" not in run(PODPROF, "dump", "-p", spawn("sleep", 600).pid).stderr
 
 
 def test_a_command_is_named_although_it_ends(record, native_shares):
