@@ -41,6 +41,13 @@ size_t mixer_memory(const struct mixer *mixer)
 	return mixer->map ? code_map_memory(mixer->map) + table_memory(&mixer->roles) : 0;
 }
 
+void mixer_forget(struct mixer *mixer)
+{
+	table_clear(&mixer->roles);
+	if (mixer->map)
+		code_map_forget(mixer->map);
+}
+
 int mixer_tend(struct mixer *mixer, uint64_t now_ns)
 {
 	if (!mixer->map || now_ns < mixer->reread_ns)

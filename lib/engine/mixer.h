@@ -23,7 +23,10 @@ struct mixer {
 /* Leaves the map NULL if the process has ended, or memory is short. */
 void mixer_init(struct mixer *mixer, const struct target *target);
 void mixer_deinit(struct mixer *mixer);
+
+/* The bytes that its caches hold, and the way to empty them. */
 size_t mixer_memory(const struct mixer *mixer);
+void mixer_forget(struct mixer *mixer);
 
 /* Nothing says when one library takes the place of another, so the mappings are read again once a
  * second. Returns 0 or -ENOMEM. */

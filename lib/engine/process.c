@@ -284,8 +284,7 @@ void process_forget_code(struct sampled_process *process)
 	process->memo.depth = 0;
 	if (process->runtime)
 		process->runtime->ops->forget(process->runtime);
-	if (process->mixer.map)
-		code_map_forget(process->mixer.map);
+	mixer_forget(&process->mixer);
 	if (process->is_fed)
 		feed_begin(process);
 }
