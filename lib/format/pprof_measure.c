@@ -110,6 +110,24 @@ static uint64_t period_ns_of(const struct pprof_index *index)
 	return (uint64_t)MAX(ns, 0);
 }
 
+static bool is_count(const struct pprof_index *index, size_t column)
+{
+	const struct unit *unit = find_unit(index, index->types[column].unit);
+
+	return unit != &other_unit && unit->mode == PROFILE_COUNTED;
+}
+
+/* The format has the number of samples first. A heap profile has a count before each size. */
+static size_t find_count_column(const struct pprof_index *index, size_t column,
+				enum profile_mode mode)
+{
+	if (mode == PROFILE_COUNTED)
+		return column;
+	if (column > 0 && is_count(index, column - 1))
+		return column - 1;
+	return mode != PROFILE_MEMORY && is_count(index, 0) ? 0 : PPROF_NO_COLUMN;
+}
+
 static int check_strings(const struct pprof_index *index, struct error *err)
 {
 	for (size_t i = 0; i < index->type_count; i++)
@@ -141,14 +159,8 @@ int pprof_measure(const struct pprof_index *index, const char *sample_type,
 
 	*ret = (struct pprof_measure){
 		.weight_column = column,
-		.count_column = PPROF_NO_COLUMN,
+		.count_column = find_count_column(index, column, head->mode),
 		.scale = find_unit(index, index->types[column].unit)->scale,
 	};
-	/* By custom a count comes just before what it counts. */
-	if (head->mode == PROFILE_COUNTED)
-		ret->count_column = column;
-	else if (column > 0 &&
-		 find_unit(index, index->types[column - 1].unit)->mode == PROFILE_COUNTED)
-		ret->count_column = column - 1;
 	return 0;
 }

@@ -87,6 +87,9 @@ def test_austins_comments_give_the_unit(mode, values, words, totals):
 @pytest.mark.parametrize("types, values, totals", [
     (["cpu/microseconds"], [1500], "1.5 ms of CPU time · 1 sample"),
     (["samples/count", "wall/milliseconds"], [3, 30], "30.0 ms of wall time · 3 samples"),
+    (["samples/count", "cpu/ms", "wall/ms"], [3, 20, 30], "30.0 ms of wall time · 3 samples"),
+    (["samples/count", "work/cycles", "cpu/ms"], [3, 900, 30], "30.0 ms of CPU time · 3 samples"),
+    (["work/cycles", "cpu/ms"], [900, 30], "30.0 ms of CPU time · 1 sample"),
     (["space/kilobytes"], [2], "2.0 KiB of space"),
     (["space/GB"], [2], "2.0 GiB of space"),
     (["cpu/secs"], [2], "2.00 s of CPU time"),
