@@ -1,7 +1,5 @@
 #include "kube/patch.h"
 
-#include <string.h>
-
 #include "base/cleanup.h"
 #include "base/json_writer.h"
 #include "http/url.h"
@@ -13,13 +11,6 @@ struct patch_call {
 	void *context;
 };
 
-static bool status_says(const struct json *status, const char *words)
-{
-	const char *message = json_string(json_get(status, "message"));
-
-	return message && strstr(message, words);
-}
-
 /* The API has no code for "another pod has that name now", nor for an admission policy's denial,
  * which is a 422 unless the policy chooses otherwise. */
 static enum kube_outcome refine_outcome(const struct kube_reply *reply)
@@ -29,9 +20,10 @@ static enum kube_outcome refine_outcome(const struct kube_reply *reply)
 
 	if (invalid && kube_status_has_cause(reply->status, "field", "metadata.uid"))
 		return KUBE_GONE;
-	if (reply->outcome == KUBE_CONFLICT && status_says(reply->status, "UID in precondition"))
+	if (reply->outcome == KUBE_CONFLICT &&
+	    kube_status_says(reply->status, "UID in precondition"))
 		return KUBE_GONE;
-	if (invalid && status_says(reply->status, "is forbidden: ValidatingAdmissionPolicy"))
+	if (invalid && kube_status_says(reply->status, "is forbidden: ValidatingAdmissionPolicy"))
 		return KUBE_FORBIDDEN;
 	return reply->outcome;
 }

@@ -65,6 +65,13 @@ bool kube_status_has_cause(const struct json *status, const char *key, const cha
 	return false;
 }
 
+bool kube_status_says(const struct json *status, const char *words)
+{
+	const char *message = json_string(json_get(status, "message"));
+
+	return message && strstr(message, words);
+}
+
 static enum kube_outcome find_outcome(const struct kube_reply *reply)
 {
 	int code = reply->response->status;

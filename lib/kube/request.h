@@ -61,3 +61,4 @@ void kube_path_append(struct buffer *path, const char *namespace, const char *re
 
 /* Whether a Status lists a cause whose `key`, "reason" or "field", has this value. */
 bool kube_status_has_cause(const struct json *status, const char *key, const char *value);
+bool kube_status_says(const struct json *status, const char *words);

@@ -97,11 +97,13 @@ static int remember(struct buffer *buffer, const char *text, struct error *err)
 	return buffer_check(buffer, err);
 }
 
-/* The second happens when etcd has been restored from a backup. */
+/* A version is too large when etcd has been restored from a backup. The API promises only the
+ * words for that, and not the cause. */
 static bool is_version_refused(uint64_t code, const struct json *status)
 {
 	return code == KUBE_CODE_EXPIRED ||
-	       kube_status_has_cause(status, "reason", "ResourceVersionTooLarge");
+	       kube_status_has_cause(status, "reason", "ResourceVersionTooLarge") ||
+	       kube_status_says(status, "Too large resource version");
 }
 
 static int parse_object(const char *text, size_t len, struct json **ret, struct error *err)

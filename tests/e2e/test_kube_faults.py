@@ -112,8 +112,11 @@ def test_expired_watch_relists_and_reports_the_difference(api, probe, code, body
     expect_watch(api, 20)
 
 
-def test_server_restored_from_a_backup_is_listed_afresh(api, probe):
-    too_new = status(504, causes=[{"reason": "ResourceVersionTooLarge"}])
+@pytest.mark.parametrize("too_new", [
+    status(504, causes=[{"reason": "ResourceVersionTooLarge"}]),
+    status(504, "Timeout: Too large resource version: 10, current: 3"),
+], ids=["cause", "message"])
+def test_server_restored_from_a_backup_is_listed_afresh(api, probe, too_new):
     synchronize(api, probe).reply(200, event("ERROR", too_new))
     expect_list(api).reply(504, too_new)
     afresh = expect_list(api)
