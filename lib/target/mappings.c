@@ -97,7 +97,9 @@ static int keep_if_code(const struct mapping *mapping, void *context)
 
 	struct mapping *kept = &mappings->items[mappings->count++];
 	*kept = *mapping;
-	kept->path = strndup(mapping->path, NAME_MAX);
+	/* Runtimes go by the file's name, so it is the start of a long path that is left out. */
+	size_t len = strlen(mapping->path);
+	kept->path = strdup(mapping->path + len - MIN(len, NAME_MAX));
 	return kept->path ? 0 : -ENOMEM;
 }
 

@@ -71,6 +71,18 @@ static void an_overlong_path_hides_and_forges_nothing(void **state)
 	}
 }
 
+static void a_long_path_keeps_its_files_name(void **state)
+{
+	auto_buffer struct buffer text = { 0 };
+
+	(void)state;
+	buffer_printf(&text, CODE "/%0200d/%0200d/ld-musl-x86_64.so.1\n", 1, 2);
+	struct mappings mappings = read_text(buffer_text(&text));
+	assert_int_equal(mappings.count, 1);
+	assert_string_equal(strrchr(mappings.items[0].path, '/'), "/ld-musl-x86_64.so.1");
+	mappings_deinit(&mappings);
+}
+
 static void many_are_read_whole_up_to_the_limit(void **state)
 {
 	auto_buffer struct buffer text = { 0 };
@@ -115,6 +127,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_overlong_path_hides_and_forges_nothing),
+		cmocka_unit_test(a_long_path_keeps_its_files_name),
 		cmocka_unit_test(many_are_read_whole_up_to_the_limit),
 		cmocka_unit_test(the_fingerprint_follows_code_alone),
 	};
