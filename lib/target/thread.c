@@ -79,6 +79,21 @@ static enum thread_state classify_runnable(const struct thread *thread, uint64_t
 	return waited ? THREAD_RUNNABLE : thread->state;
 }
 
+/* `status`, unlike `stat`, writes a line end as \n and doubles a backslash. */
+static void take_name(struct thread *thread, const char *text)
+{
+	char name[THREAD_NAME_SIZE];
+	size_t len = 0;
+
+	for (; *text && *text != '\n' && len < sizeof(name); text++) {
+		bool is_escape = text[0] == '\\' && (text[1] == 'n' || text[1] == '\\');
+
+		text += is_escape;
+		name[len++] = (char)(is_escape && *text == 'n' ? '\n' : *text);
+	}
+	text_clean(thread->name, sizeof(thread->name), name, len);
+}
+
 int thread_apply_status(struct thread *thread, const char *text)
 {
 	const char *name = proc_status_field(text, "Name");
@@ -88,7 +103,7 @@ int thread_apply_status(struct thread *thread, const char *text)
 
 	if (!name || !state || name[0] != '\t' || state[0] != '\t')
 		return -EINVAL;
-	text_clean(thread->name, sizeof(thread->name), name + 1, strcspn(name + 1, "\n"));
+	take_name(thread, name + 1);
 
 	/* Short turns on a CPU say something only of a thread that sleeps between them. */
 	if (waits == thread->waits && thread->state != THREAD_BLOCKED &&

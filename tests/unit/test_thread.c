@@ -1,8 +1,12 @@
 #include "support/unit.h"
 
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include "base/cleanup.h"
+#include "base/file.h"
 #include "target/thread.h"
 
 /* What the kernel's two files say at one look. */
@@ -89,7 +93,28 @@ static void check_wait(void **state)
 	assert_memory_equal(&wait, &c->wait, sizeof(wait));
 }
 
+static const struct name_case {
+	const char *name, *given, *read;
+} names[] = {
+	{ "a backslash", "DOMAIN\\name", "DOMAIN\\name" },
+	{ "a line end", "a\nState:\tZ", "a State: Z" },
+	{ "backslashes alone", "\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\", "\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\" },
+};
+
+static void check_name(void **state)
+{
+	const struct name_case *c = *state;
+	auto_buffer struct buffer text = { 0 };
+	struct thread thread = { 0 };
+
+	assert_int_equal(prctl(PR_SET_NAME, c->given), 0);
+	assert_int_equal(file_read(AT_FDCWD, "/proc/thread-self/status", MIB, &text, NULL), 0);
+	assert_int_equal(thread_apply_status(&thread, buffer_text(&text)), 0);
+	assert_string_equal(thread.name, c->read);
+}
+
 int main(void)
 {
-	return run_rows(cases, check_state) + run_rows(waits, check_wait);
+	return run_rows(cases, check_state) + run_rows(waits, check_wait) +
+	       run_rows(names, check_name);
 }
