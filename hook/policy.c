@@ -9,8 +9,6 @@
 #include "base/patterns.h"
 #include "base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 bool policy_list_holds(const char *list, const char *name)
 {
 	/* It may be any namespace, so the list must hold all. Only "*" matches an empty name. */

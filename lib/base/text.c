@@ -158,6 +158,14 @@ bool text_ends_with(const char *text, const char *suffix)
 	return len >= suffix_len && strcmp(text + len - suffix_len, suffix) == 0;
 }
 
+bool text_has_extension(const char *path, const char *extension)
+{
+	size_t len = strlen(path);
+	size_t extension_len = strlen(extension);
+
+	return len >= extension_len && strcasecmp(path + len - extension_len, extension) == 0;
+}
+
 int text_to_u64(const char *text, uint64_t *ret)
 {
 	if (text[0] == '\0' || text[strspn(text, "0123456789")] != '\0')

@@ -9,6 +9,7 @@
 
 #define UNICODE_REPLACEMENT 0xfffdU
 #define UTF8_MAX_BYTES 4
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* Decodes the character that starts `text`, and returns its length. Returns 0 if it is not valid
  * UTF-8, which includes overlong forms and surrogates. */
@@ -44,6 +45,8 @@ void text_plain_lines(char *text);
 const char *text_after(const char *text, const char *prefix);
 
 bool text_ends_with(const char *text, const char *suffix);
+/* The same, in any letter case. */
+bool text_has_extension(const char *path, const char *extension);
 
 /* Parses all of `text` as decimal digits. Returns 0, -EINVAL or -ERANGE. */
 must_check int text_to_u64(const char *text, uint64_t *ret);

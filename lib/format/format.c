@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/choice.h"
+#include "base/text.h"
 
 const struct format_ops *const formats[] = {
 	&format_flamegraph,  &format_raw,  &format_pprof, &format_speedscope,
@@ -36,21 +37,13 @@ int format_find(const char *name, const struct format_ops **ret, struct error *e
 	return 0;
 }
 
-static bool has_extension(const char *path, const char *extension)
-{
-	size_t len = strlen(path);
-	size_t extension_len = strlen(extension);
-
-	return len >= extension_len && strcasecmp(path + len - extension_len, extension) == 0;
-}
-
 static const struct format_ops *find_by_extension(const char *path)
 {
 	for (size_t i = 0; i < FORMAT_COUNT; i++)
-		if (has_extension(path, formats[i]->extension))
+		if (text_has_extension(path, formats[i]->extension))
 			return formats[i];
 	for (size_t i = 0; i < ARRAY_LEN(other_extensions); i++)
-		if (has_extension(path, other_extensions[i].extension))
+		if (text_has_extension(path, other_extensions[i].extension))
 			return other_extensions[i].format;
 	return NULL;
 }

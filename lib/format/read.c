@@ -49,13 +49,10 @@ static bool starts_with(const char *data, size_t len, const char *start)
 	return len >= strlen(start) && memcmp(data, start, strlen(start)) == 0;
 }
 
-static bool has_extension(const char *path, const char *const *extensions, size_t count)
+static bool has_one_of(const char *path, const char *const *extensions, size_t count)
 {
-	size_t len = strlen(path);
-
 	for (size_t i = 0; i < count; i++)
-		if (len >= strlen(extensions[i]) &&
-		    strcasecmp(path + len - strlen(extensions[i]), extensions[i]) == 0)
+		if (text_has_extension(path, extensions[i]))
 			return true;
 	return false;
 }
@@ -66,8 +63,8 @@ bool read_wants_name(const char *path)
 
 	if (*(slash ? slash + 1 : path) == '.')
 		return false;
-	return has_extension(path, pprof_extensions, ARRAY_LEN(pprof_extensions)) ||
-	       has_extension(path, text_extensions, ARRAY_LEN(text_extensions));
+	return has_one_of(path, pprof_extensions, ARRAY_LEN(pprof_extensions)) ||
+	       has_one_of(path, text_extensions, ARRAY_LEN(text_extensions));
 }
 
 /* Whole pprof holds a NUL, as the length of its first string. A part of one shows by its tags. */
@@ -112,10 +109,10 @@ static int read_utf16(struct merge *merge, const char *name, const char *data, s
 static int read_expanded(struct merge *merge, const char *name, const char *data, size_t len,
 			 struct error *err)
 {
-	size_t mark = starts_with(data, len, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
+	size_t mark = starts_with(data, len, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
 
 	/* Collapsed stacks with no sample are an empty file, but pprof never is. */
-	if (len == 0 && has_extension(name, pprof_extensions, ARRAY_LEN(pprof_extensions)))
+	if (len == 0 && has_one_of(name, pprof_extensions, ARRAY_LEN(pprof_extensions)))
 		return error_set(err, -EINVAL, "byte 0: the file is empty");
 	if (len == 0)
 		return 0;

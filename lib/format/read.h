@@ -17,8 +17,6 @@ must_check int read_profile(struct merge *merge, const char *name, const void *d
 /* Whether a file that was found in a folder or a bucket is, by its name, one to read. */
 bool read_wants_name(const char *path);
 
-#define UTF8_MARK "\xef\xbb\xbf"
-
 /* For read.c: the two formats, expanded. Their errors give the place, but not the name. */
 must_check int read_pprof(struct merge *merge, const char *name, const uint8_t *data, size_t len,
 			  struct error *err);

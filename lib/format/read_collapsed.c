@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "format/collapsed_frame.h"
 #include "format/label.h"
 #include "format/read.h"
@@ -42,7 +43,7 @@ static bool next_line(struct lines *lines, struct slice *ret)
 		struct slice *rest = &lines->rest;
 
 		/* Files that were joined have a mark each. */
-		slice_skip(rest, UTF8_MARK);
+		slice_skip(rest, BYTE_ORDER_MARK);
 		*ret = (struct slice){ rest->text, 0 };
 		while (ret->len < rest->len && rest->text[ret->len] != '\n' &&
 		       rest->text[ret->len] != '\r')

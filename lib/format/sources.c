@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "format/hot.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MAX_FILES 256 /* past it, those that are no longer hot are forgotten */
 #define NOT_HOT HOT_MAX_FUNCTIONS
 

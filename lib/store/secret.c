@@ -9,8 +9,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 void secret_set(struct buffer *value, const char *text)
 {
 	size_t len = text ? strlen(text) : 0;
