@@ -4,7 +4,7 @@
 #include "selection.h"
 
 /* What a command returns for the user's mistake, and for a failure that it has already told. */
-#define VERB_MISUSED (-EDOM)
+#define VERB_MISUSED (-EBADRQC) /* which no library returns */
 #define VERB_TOLD (-ECANCELED)
 
 typedef int verb_fn(struct invocation *invocation, struct selection *selection, struct error *err);
