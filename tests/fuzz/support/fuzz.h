@@ -21,7 +21,8 @@ void fuzz_seed(const void *data, size_t len);
 #define fuzz_check(condition) ((condition) ? (void)0 : fuzz_fail(#condition, __FILE__, __LINE__))
 _Noreturn void fuzz_fail(const char *condition, const char *file, int line);
 
-/* Marks a place that shows that inputs get deep. A fixed run that never comes here fails. */
+/* Marks a place that shows that inputs get deep. A run that never comes here fails, so a seed
+ * should. */
 #define fuzz_goal(description)                                                                    \
 	({                                                                                        \
 		static struct fuzz_goal goal                                                      \
