@@ -288,9 +288,12 @@ static int explain_nothing_found(struct job *job, struct error *err)
 	if (!best)
 		return error_set(err, -ESRCH, "the target ended before it could be read");
 
+	/* Given time, an idle one would have been taken on. A busy one counts as idle at first. */
+	const char *reason = best->state == PROCESS_IDLE
+				     ? "it ran only native code, too briefly to be sampled"
+				     : best->reason;
 	int r = error_set(err, best->state == PROCESS_DENIED ? -EACCES : -ENOEXEC,
-			  "cannot profile process %d (%s): %s", best->pid, best->name,
-			  best->reason);
+			  "cannot profile process %d (%s): %s", best->pid, best->name, reason);
 	if (best->state == PROCESS_SKIPPED && !engine_takes_native(job->spec->options.mode))
 		error_advise(err, r,
 			     "%s mode needs an interpreter, so use cpu mode for native code",
