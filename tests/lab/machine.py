@@ -17,21 +17,19 @@ from pathlib import Path
 
 from support import BUILD, TOOLS, run, stop
 
-KERNEL = TOOLS / "stock-kernel"
-# Each needs only those before it.
+# Each needs only those before it. A kernel may have some of them built in.
 MODULES = ("virtio_ring", "virtio", "virtio_pci_modern_dev", "virtio_pci_legacy_dev", "virtio_pci",
            "netfs", "fscache", "9pnet", "9pnet_virtio", "9p", "overlay")
-PATH = f"{BUILD}:/usr/sbin:/usr/bin"
 
 
-def _make_initramfs(tree, shared):
-    modules = {path.stem: path for path in KERNEL.rglob("*.ko")}
-    assert modules, f"no kernel in {KERNEL}; run scripts/setup full"
+def _make_initramfs(tree, shared, kernel, root):
+    modules = {path.stem: path for path in kernel.rglob("*.ko")}
+    assert modules, f"no kernel in {kernel}; scripts/setup unpacks it"
     for name in ("bin", "modules"):
         (tree / name).mkdir(parents=True)
-    for number, name in enumerate(MODULES):
+    for number, name in enumerate(name for name in MODULES if name in modules):
         shutil.copy(modules[name], tree / f"modules/{number:02}-{name}.ko")
-    shutil.copy("/bin/busybox", tree / "bin")
+    shutil.copy(root / "bin/busybox", tree / "bin")
     shutil.copy(Path(__file__).with_name("machine-init"), tree / "init")
     (tree / "shared").write_text(str(shared))
 
@@ -49,21 +47,26 @@ def _share(tag, path, *options):
 class Machine:
     """`folder` is shared both ways, and holds the kernel's log as console.log."""
 
+    kernel, root = TOOLS / "stock-kernel", Path("/")
+    board = ("qemu-system-x86_64", "-serial", "chardev:log", "-serial", "chardev:commands")
+    ports = "console=ttyS0 commands=ttyS1"
+
     def __init__(self, folder):
         self.folder = Path(folder).resolve()
         self._console = self.folder / "console.log"
+        self._programs, self._start_in = BUILD, os.getcwd()
         self._numbers = itertools.count()
         self._qemu = None
 
     def __enter__(self):
-        initramfs = _make_initramfs(self.folder / "initramfs", self.folder)
+        initramfs = _make_initramfs(self.folder / "initramfs", self.folder, self.kernel, self.root)
         self._qemu = subprocess.Popen(
-            ["qemu-system-x86_64", "-accel", "tcg", "-smp", "2", "-m", "1G", "-nodefaults",
+            [*self.board, "-accel", "tcg", "-smp", "2", "-m", "1G", "-nodefaults",
              "-nic", "none", "-display", "none", "-no-reboot",
-             "-kernel", next(KERNEL.glob("boot/vmlinuz-*")), "-initrd", initramfs,
-             "-append", "console=ttyS0 loglevel=5 panic=-1 no_timer_check cryptomgr.notests",
-             "-serial", f"file:{self._console}", "-serial", "stdio",
-             *_share("host", "/", "readonly=on"), *_share("folder", self.folder)],
+             "-kernel", next(self.kernel.glob("boot/vmlinuz-*")), "-initrd", initramfs,
+             "-append", f"{self.ports} loglevel=5 panic=-1 no_timer_check cryptomgr.notests",
+             "-chardev", f"file,id=log,path={self._console}", "-chardev", "stdio,id=commands",
+             *_share("host", self.root, "readonly=on"), *_share("folder", self.folder)],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
         try:
             assert self._answer("the boot", timeout=600) == "ready"
@@ -88,8 +91,9 @@ class Machine:
         """Runs a shell command as root in the caller's working directory, with the programs that
         were built on its PATH. Returns what support.run would."""
         script = self.folder / f"command-{next(self._numbers)}"
-        script.write_text(f"export PATH={shlex.quote(PATH)} PYTHONDONTWRITEBYTECODE=1\n"
-                          f"cd {shlex.quote(os.getcwd())}\n{command}\n")
+        path = shlex.quote(f"{self._programs}:/usr/sbin:/usr/bin")
+        script.write_text(f"export PATH={path} PYTHONDONTWRITEBYTECODE=1\n"
+                          f"cd {shlex.quote(str(self._start_in))}\n{command}\n")
         self._qemu.stdin.write(f"{script}\n".encode())
         status = int(self._answer(command, timeout))
         out, err = (script.with_suffix(kind).read_text(errors="replace")
@@ -99,3 +103,19 @@ class Machine:
 
     def run(self, *argv, **options):
         return self.shell(shlex.join(map(str, argv)), **options)
+
+
+class ArmMachine(Machine):
+    """The same for arm64. Its root is the cross-compiler's sysroot, so it sees none of the host's
+    files: commands start in `folder`, and find there a copy of the programs that were built."""
+
+    kernel = root = TOOLS / "arm64/sysroot"
+    board = ("qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a72",
+             "-serial", "chardev:log", "-device", "pci-serial,chardev=commands")
+    ports = "console=ttyAMA0 commands=ttyS0"
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self._programs = self._start_in = self.folder
+        for name in "podprof", "podprof-job", "podprof-hook":
+            shutil.copy(BUILD / name, self.folder)
