@@ -33,6 +33,7 @@ struct sampled_thread {
 	uint64_t captured_ns;
 	struct named_stack stack;
 	enum lock_state lock;
+	bool owes_name; /* it was too soon to ask for one, and the thread may never run again */
 
 	/* With C frames: of its latest perf event, and of its latest sleep. */
 	struct named_stack event_stack, wait_stack;

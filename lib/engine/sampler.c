@@ -137,7 +137,9 @@ static int name_halves(struct sampler *sampler, struct sampled_process *process,
 int sampler_update(struct sampler *sampler, struct sampled_process *process,
 		   struct sampled_thread *thread)
 {
-	if (thread->captured_ns >= thread->kernel.active_ns)
+	bool is_label_due = sampler_label_is_due(sampler, &thread->label);
+
+	if (thread->captured_ns >= thread->kernel.active_ns && !(thread->owes_name && is_label_due))
 		return 0;
 
 	int r = capture_halves(sampler, process, &thread->kernel);
@@ -152,7 +154,8 @@ int sampler_update(struct sampler *sampler, struct sampled_process *process,
 	if (r < 0)
 		return r;
 	thread->captured_ns = sampler->now_ns;
-	if (!sampler_label_is_due(sampler, &thread->label))
+	thread->owes_name = !is_label_due && has_frames && !thread->label.is_named;
+	if (!is_label_due)
 		return 0;
 	return sampler_label(
 		sampler, process, &thread->label,

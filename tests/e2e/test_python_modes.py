@@ -1,6 +1,7 @@
 """What only the interpreter's own state can tell: the GIL, names, collections, tasks and memory."""
 import json
 import os
+import signal
 from collections import Counter, defaultdict
 from pathlib import Path
 from subprocess import PIPE
@@ -61,6 +62,15 @@ def test_threads_have_their_python_names_and_inner_ids(workload, record, every_p
     assert {stack[0].function for stack in profile.stacks} == {
         "thread (1): MainThread", "thread (2): café", "thread (3): renamed",
         "thread (4): with a dict"}
+
+
+def test_a_thread_that_parks_just_after_it_is_named_gets_its_name(scene, recorder):
+    target = scene("named_late")
+    running = recorder("-p", target.pid, "-m", "wall", "-t", "-r", 1000)
+    running.wait_for_samples(100)
+    target.send_signal(signal.SIGUSR1)
+    running.wait_for_samples(6000)
+    assert any(stack[0].function.endswith(": late") for stack in running.stop().stacks)
 
 
 @both_engines

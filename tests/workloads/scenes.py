@@ -252,5 +252,21 @@ def circular_frames(then="pause"):
     beside_a_healthy_thread(victim)
 
 
+def named_late():
+    """At SIGUSR1, a thread that `threading` did not know takes a name and sleeps for good."""
+    import _thread
+    import signal
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+
+    def work():
+        announce()
+        while not signal.sigtimedwait([signal.SIGUSR1], 0.001):
+            pass
+        threading.current_thread().name = "late"
+        sleeper()
+    _thread.start_new_thread(work, ())
+    sleeper()
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]](*sys.argv[2:])
