@@ -9,6 +9,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "target/guard.h"
 
 #define FIRST_PAUSE_NS (100 * NS_PER_US)
 #define MAX_PAUSE_NS NS_PER_SECOND
@@ -123,12 +124,15 @@ void child_end(struct child *child)
 
 int child_explain_death(const struct child *child, struct error *err)
 {
-	if (WIFEXITED(child->status))
+	int number = WIFEXITED(child->status) ? WEXITSTATUS(child->status) - GUARD_EXIT_SIGNALLED
+					      : WTERMSIG(child->status);
+
+	if (number <= 0)
 		return error_set(err, -ECHILD, "the worker exited early, with status %d",
 				 WEXITSTATUS(child->status));
-	if (WTERMSIG(child->status) == SIGKILL)
+	if (number == SIGKILL)
 		return error_set(err, -ECHILD, "the worker was killed, perhaps for lack of memory");
-	return error_set(err, -ECHILD, "the worker died: %s", strsignal(WTERMSIG(child->status)));
+	return error_set(err, -ECHILD, "the worker died: %s", strsignal(number));
 }
 
 uint64_t child_cpu_ns(const struct child *child)

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <sys/time.h>
+#include <unistd.h>
 
 #define HANDLER_STACK_SIZE (64 * KIB)
 
@@ -58,6 +59,9 @@ static void on_fault(int number, siginfo_t *info, void *context)
 {
 	ucontext_t *interrupted = context;
 
+	/* One that was sent will not recur, and the sandbox forbids restoring its usual action. */
+	if (info->si_code <= SI_USER && info->si_pid != getpid())
+		_exit(GUARD_EXIT_SIGNALLED + number);
 	if (current)
 		guard_abandon(-EFAULT);
 	/* The fault is ours. A sanitizer reports it; or it recurs while blocked, which is fatal. */

@@ -10,6 +10,9 @@
 #define GUARD_TICKS_PER_SECOND 10
 #define GUARD_MAX_SLOW_TICKS (GUARD_CPU_SECONDS * GUARD_TICKS_PER_SECOND)
 
+/* A fault's signal that another process sends ends this one, with this status plus its number. */
+#define GUARD_EXIT_SIGNALLED 128
+
 /* One for each thing that can be lost by itself, such as a file's debug data. It starts zeroed. */
 struct guard {
 	int failure; /* 0, or why a call was abandoned */
