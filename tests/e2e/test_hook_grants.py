@@ -255,5 +255,6 @@ def test_grant_outlives_the_main_thread(runc, hook):
     wait_for(lambda: "zombie" in status.read_text(), "the main thread's end")
     found = verdict(hook, container.id)
     os.kill(container.pid, signal.SIGKILL)  # runc takes it for stopped, and would leave it
-    wait_for(lambda: not status.exists() or "Threads:\t1\n" in status.read_text(), "its end")
+    wait_for(lambda: run("grep", "-P", r"^Threads:\t(?!1$)", status, check=False).returncode,
+             "its end")
     assert found == "holds"
