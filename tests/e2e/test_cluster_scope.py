@@ -112,9 +112,9 @@ def test_a_host_pid_pod_gets_no_process_but_its_own(cluster, install, tenant):
         profiles = tenant.profiles("web-0")
     finally:
         stop(host)
-    assert list(profiles) == ["app"]
     assert profiles["app"].percent("app_work") == 100
-    assert len(profiles["app"].summary["processes"]) == 1
+    assert {container: [process["name"] for process in profile.summary["processes"]]
+            for container, profile in profiles.items()} == {"app": ["python3"], "idle": ["busybox"]}
 
 
 @pytest.mark.parametrize("overlay", ["minimal", "before-1.30"])
