@@ -57,7 +57,7 @@ int format_for_path(const char *path, const struct format_ops **ret, struct erro
 		*ret = format;
 		return 0;
 	}
-	for (size_t i = 0; i < FORMAT_COUNT; i++)
+	for (size_t i = 0; formats[i]; i++)
 		buffer_printf(&known, "%s%s (%s)", i ? ", " : "", formats[i]->name,
 			      formats[i]->extension);
 	return error_set(

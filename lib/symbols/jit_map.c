@@ -65,7 +65,7 @@ static void insert(struct jit_map *map, uint64_t start, uint64_t end, const char
 		return;
 	entry->start = start;
 	entry->end = end;
-	memcpy(entry->name, name, strlen(name));
+	memcpy(entry->name, name, strlen(name) + 1);
 	for (struct jit_entry *oldest = TAILQ_FIRST(&map->entries), *next;
 	     oldest && (map->account + cost > JIT_MAP_MAX_MEMORY || cost > room_left());
 	     oldest = next) {

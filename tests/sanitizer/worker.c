@@ -1,10 +1,10 @@
 /* What a sanitized worker needs of its sandbox. mk/sanitize.mk has the linker put each __wrap_
  * function in place of the real one. */
 #include <fcntl.h>
-#include <sanitizer/allocator_interface.h>
 #include <sanitizer/common_interface_defs.h>
 #include <seccomp.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 
 #include "base/file.h"
@@ -15,6 +15,9 @@ __typeof__(seccomp_load) __real_seccomp_load, __wrap_seccomp_load;
 __typeof__(setrlimit) __real_setrlimit, __wrap_setrlimit;
 __typeof__(engine_new) __real_engine_new, __wrap_engine_new;
 __typeof__(engine_free) __real_engine_free, __wrap_engine_free;
+
+/* GCC, which compiles this for the linter, has no header for it. */
+size_t __sanitizer_get_current_allocated_bytes(void);
 
 static int report_fd = -1;
 static size_t bytes_before;
@@ -65,5 +68,6 @@ void __wrap_engine_free(struct engine *engine)
 		return;
 	int len = snprintf(line, sizeof(line), "ERROR: the worker leaked %zu bytes\n",
 			   bytes - bytes_before);
-	(void)file_write_fd(report_fd, line, (size_t)len);
+	if (file_write_fd(report_fd, line, (size_t)len) < 0)
+		abort();
 }

@@ -153,15 +153,19 @@ int ruby_locate(const struct target *target, struct ruby_image *ret,
 
 	ret_name[0] = '\0';
 	*ret = (struct ruby_image){ .target = target, .mutex_size = find_mutex_size(mappings) };
-	for (size_t i = 0; i < 2 * mappings->count && verdict != 0 && verdict != -ENOTSUP; i++) {
-		const struct mapping *mapping = &mappings->items[i % mappings->count];
-		auto_binary struct binary binary = { 0 };
+	for (int libraries = 0; libraries <= 1; libraries++) {
+		for (size_t i = 0; i < mappings->count; i++) {
+			const struct mapping *mapping = &mappings->items[i];
+			auto_binary struct binary binary = { 0 };
 
-		if (is_library(mapping) != (i >= mappings->count) ||
-		    binary_open(&binary, target, mapping) < 0)
-			continue;
-		int r = examine(&search, &binary, err);
-		verdict = r == -ENOENT ? verdict : r;
+			if (is_library(mapping) != libraries ||
+			    binary_open(&binary, target, mapping) < 0)
+				continue;
+			int r = examine(&search, &binary, err);
+			if (r == 0 || r == -ENOTSUP)
+				return r;
+			verdict = r == -ENOENT ? verdict : r;
+		}
 	}
 	return verdict;
 }

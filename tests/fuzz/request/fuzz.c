@@ -127,7 +127,7 @@ static void try_report_flags(char *text)
 
 	/* This makes getopt forget the last input. */
 	optind = 0;
-	getopt(1, argv, "+");
+	(void)getopt(1, argv, "+");
 	if (fuzz_succeeded(report_options_parse(&options, argc, argv, &err), &err))
 		fuzz_goal("the flags of `report`");
 	report_options_deinit(&options);
