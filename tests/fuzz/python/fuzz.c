@@ -106,7 +106,7 @@ static void read_process(struct reading *reading, const struct target *target, u
 	struct error err = { 0 };
 	struct walk_plan plan;
 
-	if (!fuzz_succeeded(runtime_python.probe(target, &reading->runtime, &err), &err))
+	if (!fuzz_succeeded(runtime_probe(target, &reading->runtime, &err), &err))
 		return;
 	for (int i = 1; i <= TICKS; i++)
 		tick(reading, i == TICKS);
