@@ -115,6 +115,15 @@ void symbols_hold(struct symbols *symbols, const struct mapping *mapping)
 	find_module(symbols, mapping);
 }
 
+void symbols_let_go(struct symbols *symbols, const struct mapping *mapping)
+{
+	struct file_row key = { .device = mapping->device, .inode = mapping->inode };
+	struct file_row *row = table_find(&symbols->files, &key);
+
+	if (row)
+		module_put(pointer_take(&row->module));
+}
+
 static int add_text(struct profile *profile, const char *text, uint32_t *ret)
 {
 	return profile_add_string(profile, text, strlen(text), ret);

@@ -28,6 +28,8 @@ void symbols_free(struct symbols *symbols);
 /* Opens the mapping's file now, and reads it only if need be. Its names then outlast the mapping
  * and the process, but for those of a separate debug file. */
 void symbols_hold(struct symbols *symbols, const struct mapping *mapping);
+/* Undoes that, for when what was opened may have been another file. */
+void symbols_let_go(struct symbols *symbols, const struct mapping *mapping);
 
 /* Gives the profile's frames for an address. For a caller, pass the return address less 1.
  * `mapping` is the one that holds it: of a file, or with the path SYMBOLS_VDSO. Any other, or NULL,

@@ -34,14 +34,18 @@ struct code_map {
 	uint64_t reread_delay_ns;
 };
 
+static void code_file_deinit(struct code_file *file)
+{
+	cfi_release(file->cfi);
+	free(file->path);
+}
+
 void code_map_free(struct code_map *map)
 {
 	if (!map)
 		return;
-	for (size_t i = 0; i < map->file_count; i++) {
-		cfi_release(map->files[i].cfi);
-		free(map->files[i].path);
-	}
+	for (size_t i = 0; i < map->file_count; i++)
+		code_file_deinit(&map->files[i]);
 	symbols_free(map->symbols);
 	free(map->files);
 	free(map->regions.items);
@@ -97,8 +101,11 @@ static int add_file(struct code_map *map, const struct mapping *mapping)
 static int put_region(struct code_map *map, const struct mapping *mapping)
 {
 	const struct code_file *file = has_image(mapping) ? find_file(map, mapping) : NULL;
-	struct region region = { mapping->start, mapping->end, *mapping, file ? file->cfi : NULL };
+	struct region region = { mapping->start, mapping->end, *mapping, file ? file->cfi : NULL,
+				 .is_unloaded = mapping->inode && !file };
 
+	/* Whoever opened an unloaded file by its address would get the one that came after it. */
+	region.mapping.inode = file ? mapping->inode : 0;
 	region.mapping.path = file ? file->path : (char *)"";
 	return regions_put(&map->regions, &region);
 }
@@ -144,19 +151,36 @@ static int is_same_mapping(const struct mapping *current, void *context)
 		text_equal(basename(current->path), basename(told->path)));
 }
 
+/* A file is opened by its address, where another may lie by now, or come to lie meanwhile. It is
+ * then tried again when it is next mapped. */
+static int add_file_if_mapped(struct code_map *map, const struct mapping *mapping)
+{
+	size_t count = map->file_count;
+
+	if (visit_current(map->target, is_same_mapping, (void *)mapping) <= 0)
+		return 0;
+	int r = add_file(map, mapping);
+	if (map->file_count > count &&
+	    visit_current(map->target, is_same_mapping, (void *)mapping) == 0) {
+		symbols_let_go(map->symbols, mapping);
+		code_file_deinit(&map->files[--map->file_count]);
+	}
+	return r;
+}
+
 int code_map_note(struct code_map *map, const struct mapping *mapping)
 {
 	const struct region *old = regions_find(&map->regions, mapping->start);
 
 	map->is_told = true;
 	/* A JIT changes the protection of its pages again and again. */
-	if (!has_image(mapping) && old && !has_image(&old->mapping) && old->end >= mapping->end)
+	if (!has_image(mapping) && old && !has_image(&old->mapping) && !old->is_unloaded &&
+	    old->end >= mapping->end)
 		return 0;
-	/* A file is opened by its address, where another may lie by now. */
-	if (has_image(mapping) && !find_file(map, mapping) &&
-	    visit_current(map->target, is_same_mapping, (void *)mapping) > 0)
-		return put_current(mapping, map);
-	return put_region(map, mapping);
+
+	int r = has_image(mapping) && !find_file(map, mapping) ? add_file_if_mapped(map, mapping)
+							       : 0;
+	return r < 0 ? r : put_region(map, mapping);
 }
 
 static const struct region *find_region(struct code_map *map, uint64_t address)
@@ -209,7 +233,7 @@ int code_map_push(struct code_map *map, uint64_t address, size_t room, struct pr
 	const struct region *region = find_region(map, address);
 	struct symbols_frames frames;
 
-	int r = region && region->mapping.inode && !region->cfi
+	int r = region && region->is_unloaded
 			? name_unloaded(profile, &frames)
 			: symbols_name(map->symbols, region ? &region->mapping : NULL, address,
 				       profile, &frames);

@@ -9,7 +9,8 @@ struct region {
 	uint64_t start; /* of what later mappings have left of it */
 	uint64_t end;
 	struct mapping mapping; /* its path is not the region's to free */
-	struct cfi *cfi;        /* NULL for a JIT's code, and for a file that was gone too soon */
+	struct cfi *cfi;        /* NULL where there is no file */
+	bool is_unloaded;       /* before its file could be opened; `mapping` then names none */
 };
 
 /* A zeroed struct holds none. */

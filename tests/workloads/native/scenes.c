@@ -156,7 +156,8 @@ static APART void use_library(const char *path)
 	void *library = dlopen(path, RTLD_NOW);
 	void (*run)(void) = (void (*)(void))dlsym(library, "run");
 
-	for (int i = 0; i < 20; i++)
+	/* Turns of one length could fall in step with the profiler, which would see only one. */
+	for (int i = 5 + rand() % 30; i > 0; i--)
 		run();
 	dlclose(library);
 }
