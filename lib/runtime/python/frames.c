@@ -136,8 +136,8 @@ static void note_floor(struct python_chain *chain)
 	    root->address <=
 		    chain->newest.start + chain->image->layout.chunk.data + sizeof(uint64_t) &&
 	    root->address > chain->newest.start) {
-		chain->root = root->address;
-		chain->floor = root->previous;
+		chain->floor->root = root->address;
+		chain->floor->shim = root->previous;
 	}
 }
 
@@ -162,7 +162,7 @@ static int follow(struct python_chain *chain, uint64_t address)
 			return 0;
 		} else {
 			chain->frames[chain->count++] = frame;
-			if (frame.address == chain->root && address == chain->floor)
+			if (frame.address == chain->floor->root && address == chain->floor->shim)
 				return 0;
 		}
 	}
@@ -173,9 +173,11 @@ static int follow(struct python_chain *chain, uint64_t address)
 }
 
 int python_chain_copy(struct python_chain *chain, const struct python_image *image,
-		      const struct python_thread *state, uint64_t innermost)
+		      struct python_floor *floor, const struct python_thread *state,
+		      uint64_t innermost)
 {
 	chain->image = image;
+	chain->floor = floor;
 	chain->thread = *state;
 	chain->innermost = innermost;
 	chain->count = 0;

@@ -35,14 +35,19 @@ struct python_window {
 	uint8_t bytes[PYTHON_WINDOW_SIZE + PYTHON_MAX_STRUCT];
 };
 
+/* Of one process: its last chain's first frame, and the shim below it, which led to no further
+ * frame. It starts zeroed. */
+struct python_floor {
+	uint64_t root, shim;
+};
+
 struct python_chain {
 	const struct python_image *image;
 	struct python_thread thread;
 	struct python_window newest; /* the current chunk, and a little past its top */
 	struct python_window older;
 	uint64_t innermost;
-	/* The last chain's first frame, and the shim below it, which led to no further frame. */
-	uint64_t root, floor;
+	struct python_floor *floor;
 	size_t count;
 	bool truncated;
 	struct python_frame frames[RAW_STACK_MAX_DEPTH]; /* innermost first; no shims */
@@ -50,7 +55,8 @@ struct python_chain {
 
 /* Returns as a runtime's `capture` does. */
 must_check int python_chain_copy(struct python_chain *chain, const struct python_image *image,
-				 const struct python_thread *state, uint64_t innermost);
+				 struct python_floor *floor, const struct python_thread *state,
+				 uint64_t innermost);
 
 /* Decodes the frame at `address` from the copy of the current chunk, if that covers it. */
 bool python_chain_peek(const struct python_chain *chain, uint64_t address,

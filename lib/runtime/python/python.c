@@ -23,6 +23,7 @@ struct python {
 	struct python_threads threads;
 	uint64_t listed_ns;
 	struct python_thread captured;
+	struct python_floor floor;
 	struct python_global thread_objects; /* by pthread */
 	struct python_tasks tasks;
 };
@@ -64,7 +65,7 @@ static int read_stack(struct python *python, const struct python_thread *state,
 		return r < 0 ? r : -ENOENT;
 
 	if (field_exists(image->layout.thread.chunk))
-		r = python_chain_copy(&chain, image, state, innermost)
+		r = python_chain_copy(&chain, image, &python->floor, state, innermost)
 			    ?: python_stack_build(&chain, &python->codes, now_ns, ret);
 	else
 		r = python_frame_objects_read(&python->codes, innermost, now_ns, ret);

@@ -153,12 +153,24 @@ static void try_line_table(const uint8_t *data, size_t len)
 	fuzz_goal("a line table");
 }
 
+/* These edits make a frame in mid-stack of 3.15 pass for the first. */
+static void a_corrupt_process_leaves_the_next_alone(void)
+{
+	static const uint8_t input[] = { 0x0c, 0xad, 0xa0, 0x0c, 0x94, 0xe7, 0x3c, 0xe7, 0xda,
+					 0xf0, 0x3c, 0xe7, 0xda, 0x00, 0x00, 0x00, 0x46, 0xbc,
+					 0xb6, 0xf0, 0x3c, 0xe7, 0x2e, 0x2e, 0xad };
+
+	fuzz_input(input, sizeof(input));
+	fuzz_input(input, 1);
+}
+
 void fuzz_make_seeds(void)
 {
 	fuzz_check(python_layout_count <= MAX_LAYOUTS);
 	for (size_t i = 0; i < python_layout_count; i++)
 		replica_seed((uint8_t)i);
 	replica_seed(LINE_TABLE);
+	a_corrupt_process_leaves_the_next_alone();
 }
 
 void fuzz_input(const uint8_t *data, size_t len)
