@@ -166,7 +166,7 @@ static void a_corrupt_process_leaves_the_next_alone(void)
 
 void fuzz_make_seeds(void)
 {
-	fuzz_check(python_layout_count <= MAX_LAYOUTS);
+	fuzz_check(python_layout_count > 0 && python_layout_count <= MAX_LAYOUTS);
 	for (size_t i = 0; i < python_layout_count; i++)
 		replica_seed((uint8_t)i);
 	replica_seed(LINE_TABLE);
