@@ -128,7 +128,7 @@ def place_class_body():
 
 def place_traced():
     def trace(frame, event, argument):
-        return trace
+        return trace if hold.__name__ == "block" else None  # or spin's lines would call it
     sys.settrace(trace)
     varied()
 
