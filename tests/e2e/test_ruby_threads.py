@@ -58,6 +58,7 @@ def test_a_new_thread_never_gets_the_stack_of_an_old_one(ruby_scene, record, rub
     profile = record("-p", ruby_scene(ruby, "passing_threads").pid, "-r", 1000, samples=400)
 
     assert min(percent(profile, f"task_{number}") for number in range(3)) > 10
+    assert profile.summary["samples"]["dropped"]["unreadable"] < profile.total / 10
 
 
 def stacks_by_name(pid):

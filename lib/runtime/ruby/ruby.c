@@ -69,8 +69,9 @@ static int capture(struct runtime *runtime, const struct thread *thread, bool ma
 
 	ruby->stacks.catalog.may_assume = may_assume;
 	int r = capture_listed(ruby, thread, ret);
-	/* A thread of the kernel's may outlive Ruby's, and be given another. */
-	if (r == -ENXIO || r == -ENOENT)
+	/* A thread of the kernel's may outlive Ruby's, and be given another. What is left of the
+	 * old one may still pass for a thread, with a stack that leads nowhere. */
+	if (r == -ENXIO || r == -ENOENT || r == -EFAULT || r == -EINVAL)
 		r = ruby_threads_update(&ruby->threads, thread->active_ns)
 			    ?: capture_listed(ruby, thread, ret);
 	ruby->stacks.catalog.may_assume = false;
