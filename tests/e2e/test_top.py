@@ -145,8 +145,8 @@ def test_it_ends_when_its_output_does(scene, ending, said):
 
 
 @pytest.mark.parametrize("command", ["top", "dump"])
-def test_a_missing_right_is_named_on_the_first_line(scene, command):
-    target = scene("asleep", user=1000)
+def test_a_missing_right_is_named_on_the_first_line(spawn, command):
+    target = spawn(DEBIAN_PYTHON, "-c", "import time; time.sleep(600)", user=1000)
     done = run("setpriv", "--bounding-set=-sys_ptrace", PODPROF, command, "-p", target.pid,
                check=False)
     assert done.returncode == 1 and "SYS_PTRACE" in done.stderr.splitlines()[0]
