@@ -38,7 +38,7 @@ def leaves(profile):
 def test_each_mode_tells_the_threads_apart(hogged, record):
     cpu = leaves(record("-p", hogged.pid, "-r", 1000, samples=300))
     assert cpu["hog"] > 50 and cpu["in_c"] > 50
-    assert cpu["hog"] + cpu["in_c"] >= 0.99 * cpu.total()
+    assert cpu["hog"] + cpu["in_c"] >= 0.95 * cpu.total()  # the GIL's waiters wake to ask for it
 
     assert set(leaves(record("-p", hogged.pid, "-m", "gil", samples=10))) == {"hog"}
 
